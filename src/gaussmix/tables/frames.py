@@ -1,0 +1,83 @@
+"""pandas, Polars and Arrow tables and columns as a `Table`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.arrays import as_matrix, cells_as_floats
+from gaussmix.tables.table import Table, listing, positions
+
+
+def from_frame(data: Any, columns: Sequence[str] | None) -> Table:
+    """The frame's columns, or those named in `columns`, copied at most once."""
+    try:
+        frame = nw.from_native(data, allow_series=True, pass_through=True)
+    except DuplicateError as error:
+        names = [str(label) for label in getattr(data, "column_names", data.columns)]
+        positions(names, names)
+        raise GaussmixError(str(error)) from error
+    if isinstance(frame, nw.LazyFrame):
+        raise GaussmixError("The data are a lazy frame. Collect it first, or pass the path of its file.")
+    if isinstance(frame, nw.Series):
+        frame = frame.to_frame()
+    if not isinstance(frame, nw.DataFrame):
+        return Table(as_matrix(data))
+
+    labels: list[Any] = frame.columns
+    if labels in ([""], list(range(len(labels)))):
+        return Table(as_matrix(_values(frame)))
+    names = [str(label) for label in labels]
+    wanted = names if columns is None else list(columns)
+    chosen = positions(names, wanted)
+    return Table(as_matrix(_values(frame if wanted == names else frame[:, chosen])), tuple(wanted))
+
+
+def _values(frame: nw.DataFrame[Any]) -> np.ndarray:
+    if 0 in frame.shape:
+        return np.empty(frame.shape)
+    schema = frame.schema
+    if unusable := [
+        name
+        for name, dtype in schema.items()
+        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object))
+        and frame.get_column(name).null_count() < len(frame)
+    ]:
+        raise GaussmixError(_not_numeric(frame, unusable))
+
+    single = all(dtype == nw.Float32 for dtype in schema.values())
+    precision = np.float32 if single else np.float64
+    if frame.implementation.is_pandas() and nw.Object not in schema.values():
+        # pandas hands over one block of floats as a view, and fills in NaN for its own NA.
+        return frame.to_native().to_numpy(dtype=precision)
+    if frame.implementation.is_polars() and (single or all(dtype == nw.Float64 for dtype in schema.values())):
+        return frame.to_numpy()
+    values = np.empty(frame.shape, precision, order="F")
+    for j, column in enumerate(frame.iter_columns()):
+        values[:, j] = _floats(column)
+    return values
+
+
+def _floats(column: nw.Series[Any]) -> np.ndarray | float:
+    if column.null_count() == len(column):
+        return np.nan
+    if column.dtype == nw.Object:
+        return cells_as_floats(column.to_numpy(), column.name)
+    plain = column.dtype.is_float() or column.dtype.is_integer()
+    return (column if plain else column.cast(nw.Float64)).to_numpy()
+
+
+def _not_numeric(frame: nw.DataFrame[Any], names: list[str]) -> str:
+    if frame.implementation.is_pandas_like():
+        drop = f"drop(columns={names})"
+    else:
+        drop = f"drop({names})" if frame.implementation.is_polars() else f"drop_columns({names})"
+    first = frame.get_column(names[0]).drop_nulls().head(1).to_list()[0]
+    subject = f"Column {names[0]!r} is" if len(names) == 1 else f"Columns {listing(names)} are"
+    return (
+        f"{subject} not numeric: {names[0]!r} holds values such as {first!r:.60}. "
+        f"Convert to numbers, or pass data.{drop}."
+    )

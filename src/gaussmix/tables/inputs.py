@@ -1,0 +1,55 @@
+"""The two ways in. Readers are imported on first use, so that arrays never pay for them."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gaussmix.tables.arrays import as_matrix
+from gaussmix.tables.table import Table
+
+
+def as_table(data: Any, columns: Sequence[str] | None = None) -> Table:
+    """An array, list, frame, column or path as a `Table`, leaving the caller's data unchanged.
+
+    Named data are matched to `columns` by name; data without names pass through whole.
+    """
+    if isinstance(data, Table):
+        return data.select(columns)
+    if isinstance(data, np.ndarray | list | tuple | range):
+        return Table(as_matrix(data))
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, columns=columns)
+    from gaussmix.tables.frames import from_frame
+
+    return from_frame(data, columns)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] | None = None,
+    na: Sequence[str | float] | str | float = (),
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read the numeric columns of a text, Excel, Parquet or .npy file.
+
+    Text, date, id, row-number and class columns are left out, and the table's `notes` say so.
+
+    Args:
+        columns: the columns to use, in place of that choice.
+        na: values that mark a missing cell, besides blanks and the usual spellings of NA.
+        sheet: a workbook's sheet, by name or by number from 1.
+        decimal: the decimal mark, "." or ",", where the file leaves it in doubt.
+        header: whether a row names the columns, where the file leaves it in doubt.
+        encoding: the encoding of a text file, where the one detected is wrong.
+    """
+    from gaussmix.tables.files import read
+
+    return read(
+        path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding
+    ).table

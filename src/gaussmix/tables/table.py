@@ -1,0 +1,45 @@
+"""The form that all data take, and the matching of columns by name."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gaussmix.errors import GaussmixError
+
+
+class Table(NamedTuple):
+    """Numeric columns, with their names and whatever the user should be told about them."""
+
+    values: np.ndarray
+    """n × d, float32 or float64, NaN where missing. It may be read-only and have any strides."""
+    names: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    def select(self, columns: Sequence[str] | None) -> "Table":
+        """The named columns in the order given. A table without names is returned whole."""
+        if columns is None or self.names is None or tuple(columns) == self.names:
+            return self
+        return Table(self.values[:, positions(self.names, columns)], tuple(columns), self.notes)
+
+
+def positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each wanted column stands among `names`."""
+    position = {name: j for j, name in enumerate(names)}
+    if absent := [name for name in wanted if name not in position]:
+        raise GaussmixError(
+            f"The data have no column named {listing(absent)}. Their columns are {listing(names)}. "
+            "Check the spelling, or rename the column."
+        )
+    counts, requests = Counter(names), Counter(wanted)
+    if repeated := [name for name in requests if counts[name] > 1 or requests[name] > 1]:
+        raise GaussmixError(f"More than one column is named {listing(repeated)}. Give each its own name.")
+    return [position[name] for name in wanted]
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quoted items for a message, cut short when there are many."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
