@@ -49,8 +49,7 @@ def cells_as_floats(cells: np.ndarray, column: int | str) -> np.ndarray:
 
 def _as_array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray) and data.ndim and data.dtype.kind in "biufO":
-        exact = data.dtype.kind in "fO"
-        return np.asarray((data if exact else data.astype(np.float64)).filled(np.nan))
+        return np.asarray(np.ma.filled(data if data.dtype.kind in "fO" else data.astype(float), np.nan))
     if hasattr(data, "toarray"):
         raise GaussmixError("The data are a sparse matrix. Make them dense with .toarray().")
     try:

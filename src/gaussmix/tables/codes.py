@@ -1,0 +1,56 @@
+"""Spotting numbers, such as -999, that stand for a missing value."""
+
+import math
+import re
+from collections import defaultdict
+
+import polars as pl
+
+from gaussmix.tables.table import listing
+
+_CODE = re.compile(r"-(1|9+|[1-9]0{2,}|7{2,}|8{2,}|99+\.9+|999\.25|3276[78])|99+(\.9+)?")
+
+
+class Extremes:
+    """The ends of each column's range, gathered batch by batch."""
+
+    def __init__(self) -> None:
+        self._ends: dict[str, set[float]] = defaultdict(set)
+
+    def add(self, column: pl.Series) -> bool:
+        """Take in part of a column, and tell whether it is free of infinities."""
+        ends = _range(column)
+        for code in filter(_is_code, set(ends)):
+            ends += _range(column.filter(column != code))
+        self._ends[column.name].update(ends)
+        return all(map(math.isfinite, ends))
+
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for each round number that stands far from the rest of a column."""
+        suspects = defaultdict(list)
+        for name, found in self._ends.items():
+            ends = sorted(found)
+            if len(ends) < 3:
+                continue
+            only_negative = ends[1] >= 0 and ends[-1] > -ends[0]
+            if (
+                ends[0] < 0
+                and _is_code(ends[0])
+                and (only_negative or ends[1] - ends[0] > ends[-1] - ends[1])
+            ):
+                suspects[ends[0]].append(name)
+            if ends[-1] > 0 and _is_code(ends[-1]) and ends[-1] - ends[-2] > (ends[-2] - ends[0]) / 2:
+                suspects[ends[-1]].append(name)
+        return tuple(
+            f"{code:.7g} lies apart from the other values of {listing(names, 5)} and is likely a "
+            f"missing-value code. It was read as a number; to treat it as missing, pass --na={code:.7g}."
+            for code, names in suspects.items()
+        )
+
+
+def _range(column: pl.Series) -> list[float]:
+    return [end for end in (column.min(), column.max()) if isinstance(end, float) and not math.isnan(end)]
+
+
+def _is_code(value: float) -> bool:
+    return _CODE.fullmatch(f"{value:.7g}") is not None

@@ -1,0 +1,150 @@
+"""Choosing the columns that are measurements."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.marks import Marks
+from gaussmix.tables.numerals import MISSING, Notation
+from gaussmix.tables.source import Batch, Options, placeholder
+from gaussmix.tables.table import listing, positions
+
+SAMPLE_ROWS = 1000
+
+# These match a name that has been split into lower-case words.
+_ID = re.compile(
+    r"(.* )?(id|uid|zip|postcode)|id .*|(obj|object|row|sample|subject|patient|user)id|index|idx|row|"
+    r"rownames?|no|nr|#|unnamed \d+|index level \d+|.*(编号|序号|編號|序號|学号|番号|번호)|№|"
+    r"(row|sample|subject|patient|case|record|serial|specimen|obs|observation) (number|num|no|nr|index|code)"
+)
+_CLASS = re.compile(
+    r"(.* )?(label|class|cluster|target|group|category|species|type|truth|diagnosis)s?( id)?|类别|标签|分类"
+)
+_DATE = re.compile(r"(.* )?(date|datetime|timestamp)|日期")
+_ROW_NUMBERS = "row numbers"
+
+
+class Plan(NamedTuple):
+    """Which columns of a file to use, and how each writes its numbers."""
+
+    used: list[str]
+    named: bool
+    left_out: dict[str, str]
+    marks: Marks
+    notes: tuple[str, ...]
+
+
+def make_plan(batches: Callable[[], Iterable[Batch]], named: bool, options: Options) -> Plan:
+    samples = _samples(batches(), options)
+    names = list(samples)
+    keep = {names[j] for j in positions(names, sorted(set(options.keep)))}
+    marks = Marks(samples, options.notation)
+    free = {name: cells for name, cells in samples.items() if name not in keep}
+
+    # The names that a model remembers cannot be looked up in a file that has none, so order decides.
+    chosen = options.columns if named or samples.keys() & set(options.columns or ()) else None
+    if chosen is None:
+        left_out = _leave_out(free, named, marks)
+        used = [name for name in free if name not in left_out]
+        notes = _left_out_notes(left_out)
+        if options.columns and len(options.columns) != len(used):
+            positions(names, options.columns)
+    else:
+        used = [names[j] for j in positions(names, chosen)]
+        if both := [name for name in used if name in keep]:
+            raise GaussmixError(f"Column {listing(both)} has another use. Take it out of --columns.")
+        unused = free.keys() - used
+        left_out = {name: "not among --columns" for name in free if name in unused}
+        notes = []
+    if not used:
+        raise GaussmixError(" ".join(["The file has no column of measurements.", *notes]))
+    notes += [note for name in used for note in marks.confirm(name)]
+    return Plan(used, named or chosen is not None, left_out, marks, tuple(notes))
+
+
+def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]:
+    """The first rows of each column, or for a column that starts empty, its first values."""
+    samples: dict[str, pl.Series] = {}
+    empty: list[str] = []
+    for frame, _ in batches:
+        if not samples and len(frame):
+            samples = frame.head(SAMPLE_ROWS).to_dict()
+            empty = [name for name, cells in samples.items() if _starts_empty(cells, options.notation)]
+        for name in empty:
+            samples[name] = _present(frame[name], options.notation).head(SAMPLE_ROWS)
+        empty = [name for name in empty if samples[name].is_empty()]
+        if samples and not empty:
+            break
+    if not samples:
+        raise GaussmixError("The file has no rows of data. Check that it was saved completely.")
+    return samples
+
+
+def _starts_empty(cells: pl.Series, notation: Notation) -> bool:
+    first = cells[0]
+    return (first is None or notation.is_missing(str(first))) and _present(cells, notation).is_empty()
+
+
+def _present(cells: pl.Series, notation: Notation) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.drop_nulls().drop_nans()
+    text = cells.str.strip_chars()
+    return cells.filter(~(text.str.to_lowercase().is_in(MISSING) | text.is_in(notation.na)))
+
+
+def _leave_out(samples: dict[str, pl.Series], named: bool, marks: Marks) -> dict[str, str]:
+    """The columns that are not measurements, each with the reason."""
+    left_out = {}
+    for name, cells in samples.items():
+        if cells.dtype.is_numeric() or cells.dtype == pl.String:
+            # A lone column is the data whatever it looks like, and so is every column of an array.
+            guess = len(samples) > 1 and (named or cells.dtype == pl.String)
+            reason = _content(cells, marks.notation(name), guess, named)
+        else:
+            reason = "dates or times" if cells.dtype.is_temporal() else f"{cells.dtype.base_type()} values"
+        if reason:
+            left_out[name] = reason
+    if len(left_out) == len(samples):
+        return {name: reason for name, reason in left_out.items() if reason != _ROW_NUMBERS}
+    return left_out
+
+
+def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> str | None:
+    """What a column holds, if not measurements."""
+    floats, unread = notation.floats(cells)
+    values = floats.to_numpy()
+    values = values[~np.isnan(values)]
+    if unread and (not len(values) or cells.is_in(unread).sum() > len(values)):
+        is_date = re.match(r"\s*(\d+([-/.])\d+\2\d+|\d+:\d\d)", unread[0])
+        return f"{'dates or times' if is_date else 'text'} such as {unread[0][:30]!r}"
+    if cells.is_empty():
+        return "no values"
+    if not guess or not len(values) or (values != np.round(values)).any():
+        return None
+
+    words = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
+    distinct = len(np.unique(values))
+    all_distinct = distinct == len(cells)
+    if _CLASS.fullmatch(words) and distinct <= max(10, len(values) / 5):
+        return "class labels"
+    if _ID.fullmatch(words) or (named and all_distinct and cells.name == placeholder(0)):
+        return "ids"
+    if _DATE.fullmatch(words):
+        return "dates or times"
+    if len(cells) >= 10 and all_distinct and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return _ROW_NUMBERS
+    if all_distinct and cells.dtype == pl.String and cells.str.contains(r"^\s*00\d+\s*$").any():
+        return "ids"
+    return None
+
+
+def _left_out_notes(left_out: dict[str, str]) -> list[str]:
+    if not left_out:
+        return []
+    shown = [f"{name!r} ({reason})" for name, reason in list(left_out.items())[:20]]
+    rest = f" and {len(left_out) - len(shown)} more" if len(left_out) > len(shown) else ""
+    return [f"Left out {', '.join(shown)}{rest}. Use --columns to choose the columns yourself."]

@@ -1,0 +1,183 @@
+"""Reading a file whole, or a batch at a time. Both go through the same steps and so agree."""
+
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.binary import open_npy, open_parquet
+from gaussmix.tables.codes import Extremes
+from gaussmix.tables.columns import Plan, make_plan
+from gaussmix.tables.delimited import open_delimited
+from gaussmix.tables.numerals import MISSING_LABELS, Notation
+from gaussmix.tables.source import Batch, Options, Origin, Source, open_bytes
+from gaussmix.tables.table import Table, positions
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|合计|总计|平均值?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of a file: the measurements, and beside them every column as it was stored."""
+
+    table: Table
+    _plan: Plan = field(repr=False)
+    _batches: Callable[[], Iterable[Batch]] = field(repr=False)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason for each column that is neither in the table nor kept."""
+        return self._plan.left_out
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """All columns, row for row with the table. Those of text files and workbooks are text."""
+        return pl.concat(batch.frame for batch in self._batches())
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as float64, with NaN where missing."""
+        positions(self.frame.columns, [name])
+        self._plan.marks.confirm(name)
+        parts = [
+            _floats(batch, name, self._plan.marks.notation(name), Extremes()) for batch in self._batches()
+        ]
+        return pl.concat(parts).cast(pl.Float64).to_numpy()
+
+    def labels(self, name: str) -> np.ndarray:
+        """A column as objects: ints if all are plain whole numbers, else strings; None where missing."""
+        frame, na = self.frame, self._plan.marks.notation(name).na
+        cells = frame[:, positions(frame.columns, [name])[0]].cast(pl.String).str.strip_chars()
+        missing = cells.str.to_lowercase().is_in(MISSING_LABELS) | cells.is_in(na)
+        cells = cells.set(missing.fill_null(True), None).str.normalize("NFC")
+        if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})(\.0+)?$").all():
+            cells = cells.str.replace(r"\.0+$", "").cast(pl.Int64)
+        return np.array(cells.to_list(), dtype=object)
+
+
+class Scan:
+    """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self._source = source
+        self._plan = make_plan(source.batches, source.named, options)
+        self.names = tuple(self._plan.used) if self._plan.named else None
+        self.left_out = self._plan.left_out
+        self.notes = source.notes + self._plan.notes
+        """Complete only after a pass, since missing-value codes can lie anywhere."""
+
+    def __iter__(self) -> Iterator[Sheet]:
+        with _explained():
+            for batch, numbers in self._numbers():
+                yield Sheet(Table(numbers.to_numpy(), self.names), self._plan, [batch].__iter__)
+
+    def _numbers(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
+        plan, extremes = self._plan, Extremes()
+        for batch in self._source.batches():
+            if len(batch.frame):
+                last = batch
+                columns = [_floats(batch, name, plan.marks.notation(name), extremes) for name in plan.used]
+                yield batch, pl.DataFrame(columns)
+        self.notes = self._source.notes + plan.notes + extremes.notes() + _summary_row(last)
+
+
+def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
+    """Open a file that may be larger than memory. The options are those of `read`."""
+    settings = Options(**options)
+    with _explained():
+        return Scan(_open(source, settings), settings)
+
+
+def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
+    """Read a file, or its bytes.
+
+    The options are those of `read_table`, and `keep`: the names of columns that must exist but stay out
+    of the table, to be fetched with `Sheet.numbers` or `Sheet.labels`.
+    """
+    settings = Options(**options)
+    with _explained():
+        opened = _open(source, settings)
+        if opened.array is None:
+            opened = opened._replace(batches=list(opened.batches()).__iter__)
+        whole = Scan(opened, settings)
+        parts = (numbers for _, numbers in whole._numbers())
+        if opened.array is None or whole.names or settings.keep or settings.notation.na or whole.left_out:
+            values = pl.concat(parts).to_numpy()
+        else:
+            values = opened.array
+            for _ in parts:  # The pass checks the cells and completes the notes.
+                pass
+    return Sheet(Table(values, whole.names, whole.notes), whole._plan, opened.batches)
+
+
+def _open(source: str | os.PathLike[str] | bytes, options: Options) -> Source:
+    """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
+    origin: Origin = source if isinstance(source, bytes) else Path(source).expanduser()
+    if isinstance(origin, Path) and origin.is_dir():
+        return open_parquet(origin)
+    if isinstance(origin, Path) and not origin.is_file():
+        origin = origin.read_bytes()  # A pipe can be read only once.
+    with open_bytes(origin) as stream:
+        magic = stream.read(6)
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from gaussmix.tables.workbook import open_workbook
+
+        opened = open_workbook(origin, options)
+    elif options.sheet is not None:
+        raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
+    elif magic == b"\x93NUMPY":
+        return open_npy(origin)
+    elif magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable():
+        return open_parquet(origin)
+    else:
+        opened = open_delimited(origin, options)
+    if opened.named or options.header is False:
+        return opened
+    note = "No header was found, so the columns are column_1 and so on. If there is one, pass --header."
+    return opened._replace(notes=(*opened.notes, note))
+
+
+def _floats(batch: Batch, name: str, notation: Notation, extremes: Extremes) -> pl.Series:
+    """A column of a batch as floats, or an error that names the first cell that is not a finite number."""
+    cells = batch.frame[name]
+    if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Null)):
+        raise GaussmixError(f"Column {name!r} holds {cells.dtype.base_type()} values. Leave it out.")
+    values, unread = notation.floats(cells)
+    if extremes.add(values) and not unread:
+        return values
+    row = (cells.is_in(unread) if unread else values.is_infinite()).arg_true()[0]
+    cell = str(cells[row]).strip()
+    mark = "name the decimal mark with --decimal, " if Notation().is_number(cell) else ""
+    raise GaussmixError(
+        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a finite number. Correct it, "
+        f"{mark}treat it as missing with --na={cell!r:.60}, or choose other columns with --columns."
+    )
+
+
+def _summary_row(last: Batch) -> tuple[str, ...]:
+    cells: Sequence[Any] = last.frame.row(-1)
+    for cell, above in zip(cells, last.frame.row(max(-2, -len(last.frame))), strict=True):
+        if isinstance(cell, str) and cell != above and _SUMMARY.fullmatch(cell.strip()):
+            return (f"Row {last.rows[-1]} is marked {cell!r} and was read as data. Remove it if it is not.",)
+    return ()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn the readers' failures into messages for the user."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise GaussmixError(f"The text cannot be decoded ({error}). Name its --encoding.") from error
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        if isinstance(error, OSError) and error.filename:
+            raise GaussmixError(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from error
+        cause = str(error).partition("\n")[0]
+        raise GaussmixError(f"The file cannot be read: {cause}. Check that it is complete.") from error

@@ -1,0 +1,135 @@
+"""Finding the header and the data among the first rows of a text file or a worksheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import mode
+from typing import NamedTuple
+
+from gaussmix.tables.numerals import Notation
+from gaussmix.tables.source import Options, placeholder
+from gaussmix.tables.table import listing
+
+Row = Sequence[str]
+
+TOP_ROWS = 300
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[%‰°].?|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
+    r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
+)
+_SPOILT_NUMBER = re.compile(r"(?<![\w.])\d|^#.*[!?]$")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    header: Row | None
+    start: int
+    """The index of the first row of data."""
+    sample: list[Row]
+    """Typical rows of data."""
+    numeric: list[int]
+    """The positions of the columns that hold numbers in the sample."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return mode(map(len, self.sample))
+
+    def names(self) -> tuple[list[str], tuple[str, ...]]:
+        """A distinct name for each column, and a note if any had to be changed."""
+        given = [" ".join(name.split()) for name in self.header or [""] * self.width]
+        names: dict[str, None] = {}
+        taken, renamed = Counter(given), []
+        for position, name in enumerate(given):
+            distinct = name or placeholder(position)
+            while distinct in names or (distinct != name and distinct in taken):
+                distinct += f"_{position + 1}"
+            names[distinct] = None
+            if name and distinct != name:
+                renamed.append(distinct)
+        note = f"Columns that repeat an earlier name are called {listing(renamed)}."
+        return list(names), (note,) if renamed else ()
+
+
+def find_layout(rows: Sequence[Row], options: Options) -> Layout:
+    """Tell titles, the header and a row of units from the data. Some row must be filled.
+
+    The lower rows show which columns hold numbers. The header is the row that has words in those.
+    """
+    notation = options.notation
+    filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    lower = [i for i in filled[1:] if re.search(r"\d", "".join(rows[i]))] or filled
+    sample = [rows[i] for i in lower[len(lower) // 3 :][-16:]]
+    numeric = [j for j in range(max(map(len, sample))) if _holds_numbers(sample, j, notation)]
+
+    def cells(i: int) -> list[str]:
+        present = (rows[i][j].strip() for j in numeric if j < len(rows[i]))
+        return [cell for cell in present if not notation.is_missing(cell)]
+
+    def words(i: int) -> list[str]:
+        return [cell for cell in cells(i) if not notation.is_number(cell) and not _INFINITY.fullmatch(cell)]
+
+    def is_title(i: int) -> bool:
+        return len(sample[-1]) > 1 and not "".join(rows[i][1:]).strip() and not notation.is_number(rows[i][0])
+
+    def is_units(i: int) -> bool:
+        return bool(cells(i)) and all(map(_UNIT.fullmatch, cells(i)))
+
+    def is_spoilt(i: int) -> bool:
+        return all(map(_SPOILT_NUMBER.search, words(i)))
+
+    clean = next((i for i in filled if 2 * len(cells(i)) > len(numeric) and not words(i)), lower[0])
+    first = next((i for i in filled if not is_title(i)), filled[0])
+    candidates = [
+        i
+        for i in filled
+        if first <= i < max(clean, first + 1)
+        and words(i)
+        and not (is_spoilt(i) and len(words(i)) < len(cells(i)))
+    ]
+    notes = []
+    if options.header is False:
+        header = None
+    elif candidates:
+        header = max(candidates, key=lambda i: (len(words(i)), not is_spoilt(i), not is_units(i), i))
+    elif options.header or not numeric or _is_numbering(rows[first], sample):
+        header = first
+    else:
+        header = None
+
+    if header is None:
+        start = first
+        skipped = [i for i in filled if i < start]
+    else:
+        skipped, start = [i for i in filled if i < header], header + 1
+        if start < len(rows) and is_units(start):
+            skipped, start = [*skipped, start], start + 1
+        if options.header is None and len(words(header)) < len(cells(header)):
+            notes.append(f"Row {header + 1} was taken for the header. If it holds data, pass --no-header.")
+    if skipped:
+        texts = (" ".join(" ".join(rows[i]).split())[:40] for i in skipped)
+        notes.append(f"Skipped rows above the data: {listing(texts, 3)}.")
+    return Layout(None if header is None else rows[header], start, sample, numeric, tuple(notes))
+
+
+def _holds_numbers(sample: list[Row], column: int, notation: Notation) -> bool:
+    cells = [row[column] for row in sample if column < len(row) and not notation.is_missing(row[column])]
+    return bool(cells) and 2 * sum(map(notation.is_number, cells)) >= len(cells)
+
+
+def _is_numbering(row: Row, sample: list[Row]) -> bool:
+    """Whether a row is a header of evenly spaced whole numbers, such as years or pandas' 0, 1, 2."""
+
+    def counts_up(cells: Row) -> bool:
+        numbers = cells if cells[0].strip().isdecimal() else cells[1:]
+        if not all(cell.strip().isdecimal() for cell in numbers):
+            return False
+        steps = {int(b) - int(a) for a, b in pairwise(numbers)}
+        return len(steps) == 1 and min(steps) > 0
+
+    others = [other for other in sample if other is not row]
+    # Among whole numbers such a row can arise by chance, unless it is long or has an empty corner.
+    fractions = any(re.search(r"\d[.,]\d", cell) for other in others for cell in other)
+    telling = not row[0] or len(row) > 5 or (fractions and (len(row) > 2 or list(row) == ["0", "1"]))
+    return list(row) == ["", "0"] or (telling and counts_up(row) and not any(map(counts_up, others)))

@@ -1,0 +1,88 @@
+"""Numbers and missing values as people write them."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import polars as pl
+
+MISSING_LABELS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", "?"})
+# These can name a class, but they cannot be a measurement.
+MISSING = MISSING_LABELS | {"none", "nil", "missing", "-nan", ".", "..", "-", "--", "---", "–", "—"}
+
+_THOUSANDS = {".": ",'’\xa0\u202f", ",": ".'’\xa0\u202f"}
+_NUMERAL = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}(?P<group>[{groups}])\d{{3}}((?P=group)\d{{3}})*)"
+        rf"([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, groups in _THOUSANDS.items()
+}
+
+
+class Notation(NamedTuple):
+    """How a column writes its numbers."""
+
+    decimal: str | None = None
+    """None accepts a decimal point but no grouping, so that a stray 1,234 is never guessed at."""
+    na: frozenset[str] = frozenset()
+
+    def is_missing(self, cell: str) -> bool:
+        cell = cell.strip()
+        return cell.casefold() in MISSING or cell in self.na
+
+    def is_number(self, cell: str) -> bool:
+        """Whether the cell could be a number, by either mark while that is still open."""
+        return any(parse(cell, mark) is not None for mark in self.decimal or ".,")
+
+    def floats(self, column: pl.Series) -> tuple[pl.Series, list[str]]:
+        """The column as floats, with null or NaN where missing, and the cells that are not numbers."""
+        unread: list[str] = []
+        if column.dtype == pl.String:
+            values, unread = self._from_text(column)
+        else:
+            values = column if column.dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64)
+        if self.na:
+            codes = pl.Series([self._code(cell) for cell in self.na], dtype=values.dtype)
+            values = values.set(values.is_in(codes.implode()).fill_null(False), None)
+        return values, unread
+
+    def _from_text(self, text: pl.Series) -> tuple[pl.Series, list[str]]:
+        plain = text.str.replace_many([",", "."], [".", "_"]) if self.decimal == "," else text
+        values = plain.cast(pl.Float64, strict=False)
+        if values.null_count() > text.null_count():
+            values = plain.str.strip_chars().cast(pl.Float64, strict=False)
+        if values.null_count() == text.null_count():
+            return values, []
+        # Only the distinct cells that Polars could not read go through Python.
+        odd = text.filter(values.is_null()).drop_nulls().unique(maintain_order=True)
+        read = {cell: self._value(cell) for cell in odd.to_list() if not self.is_missing(cell)}
+        if found := {cell: value for cell, value in read.items() if value is not None}:
+            values = values.fill_null(text.replace_strict(found, default=None, return_dtype=pl.Float64))
+        return values, [cell for cell in read if cell not in found]
+
+    def _value(self, cell: str) -> float | None:
+        return None if self.decimal is None and "," in cell else parse(cell, self.decimal or ".")
+
+    def _code(self, cell: str) -> float | None:
+        try:
+            return float(cell)
+        except ValueError:
+            return parse(cell, self.decimal or ",")
+
+
+def parse(cell: str, decimal: str) -> float | None:
+    """The number in a cell, or None. Thousands may be grouped, in threes only."""
+    cell = cell.strip().strip('"')
+    if not cell.isascii():
+        cell = "".join(map(_narrow, cell))
+    if not (match := _NUMERAL[decimal].fullmatch(cell)):
+        return None
+    return float(cell.replace(match["group"] or " ", "").replace(decimal, "."))
+
+
+def _narrow(character: str) -> str:
+    # Normalising every character would turn 10² into 102.
+    if unicodedata.east_asian_width(character) == "F":
+        return unicodedata.normalize("NFKC", character)
+    return "-" if character in "−–" else character

@@ -1,0 +1,73 @@
+"""What every file format is asked for, and what it gives back."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.numerals import Notation
+
+Origin = Path | bytes
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `read_table`, and `keep`: columns that the caller wants for another purpose."""
+
+    columns: Sequence[str] | None = None
+    keep: Sequence[str] = ()
+    na: Sequence[str | float] | str | float = ()
+    sheet: str | int | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise GaussmixError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise GaussmixError(f"Unknown --encoding {self.encoding!r}. Try utf-8, cp1252 or gbk.") from None
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", [self.columns])
+
+    @cached_property
+    def notation(self) -> Notation:
+        """How numbers are written, as far as the user has said."""
+        codes = [self.na] if isinstance(self.na, str | float | int) else self.na
+        return Notation(self.decimal, frozenset(str(code).strip() for code in codes))
+
+
+class Batch(NamedTuple):
+    """Consecutive rows of a file, with every column as it is stored."""
+
+    frame: pl.DataFrame
+    rows: Sequence[int]
+    """The number of each row in the file, as a spreadsheet would show it."""
+
+
+class Source(NamedTuple):
+    """An opened file. Each call of `batches` goes through it from the start."""
+
+    batches: Callable[[], Iterator[Batch]]
+    named: bool = True
+    notes: tuple[str, ...] = ()
+    array: np.ndarray | None = None
+    """The whole table, where the file can be mapped into memory as floats."""
+
+
+def open_bytes(origin: Origin) -> BinaryIO:
+    return io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb")
+
+
+def placeholder(position: int) -> str:
+    """The name of a column that has none."""
+    return f"column_{position + 1}"

@@ -1,0 +1,87 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+
+import fastexcel
+import polars as pl
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.layout import TOP_ROWS, find_layout
+from gaussmix.tables.source import Batch, Options, Origin, Source, open_bytes
+from gaussmix.tables.table import listing
+
+_ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DOTALL)
+
+
+def open_workbook(origin: Origin, options: Options) -> Source:
+    """The sheet that was asked for, or else the first with a table of numbers."""
+    try:
+        book = fastexcel.read_excel(origin if isinstance(origin, bytes) else origin.read_bytes())
+        for name in _candidates(book.sheet_names, options.sheet):
+            if source := _open_sheet(book, name, options):
+                break
+        else:
+            raise GaussmixError(
+                f"There is no table of numbers in {listing(_candidates(book.sheet_names, options.sheet))}. "
+                f"The workbook's sheets, for --sheet, are {listing(book.sheet_names)}."
+            )
+    except fastexcel.FastExcelError as error:
+        raise GaussmixError("The file is not a readable workbook. Unzip it, or save it again.") from error
+    notes = source.notes + _error_cells(origin)
+    if options.sheet is None and len(book.sheet_names) > 1:
+        notes = (f"Read sheet {name!r} of {listing(book.sheet_names)}; --sheet chooses another.", *notes)
+    return source._replace(notes=notes)
+
+
+def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
+    if sheet is None:
+        return names
+    known = {str(number): name for number, name in enumerate(names, 1)} | {name: name for name in names}
+    if str(sheet) not in known:
+        raise GaussmixError(f"There is no sheet {sheet!r}. Give --sheet one of {listing(names)}.")
+    return [known[str(sheet)]]
+
+
+def _open_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> Source | None:
+    cells = _cells(book, name, options.decimal or ".")
+    if cells.is_empty():
+        return None
+    layout = find_layout(cells.head(TOP_ROWS).fill_null("").rows(), options)
+    if not layout.numeric:
+        return None
+    names, renamed = layout.names()
+    frame = cells[layout.start :].rename(dict(zip(cells.columns, names, strict=True)))
+    filled = frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
+    batch = Batch(frame.filter(filled), (filled.arg_true() + layout.start + 1).to_list())
+    return Source(lambda: iter([batch]), layout.header is not None, layout.notes + renamed)
+
+
+def _cells(book: fastexcel.ExcelReader, name: str, decimal: str) -> pl.DataFrame:
+    """The sheet from its first row, as text."""
+    text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = []
+    for shown, number in zip(text, exact, strict=True):
+        # As text, fastexcel rounds numbers to nine decimals, which would turn 1e-12 into 0.
+        rounded = shown.cast(pl.Float64, strict=False)
+        cells = number.cast(pl.String).zip_with((rounded != number).fill_null(False), shown)
+        if decimal == ",":
+            cells = cells.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), cells)
+        if cells.count():
+            columns.append(cells)
+    return pl.DataFrame(columns)
+
+
+def _error_cells(origin: Origin) -> tuple[str, ...]:
+    """A note on failed formulas, which fastexcel does not tell from blank cells."""
+    with open_bytes(origin) as stream:
+        if not zipfile.is_zipfile(stream):
+            return ()
+        with zipfile.ZipFile(stream) as archive:
+            sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
+            found = [cell for xml in sheets if b't="e"' in xml for cell in _ERROR_CELL.findall(xml)]
+    errors = [f"{value.decode()} in {place.decode()}" for place, value in found if value != b"#N/A"]
+    return (
+        (f"The workbook has errors, which count as missing cells: {listing(errors, 3)}.",) if errors else ()
+    )
