@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ def open_parquet(origin: Origin) -> Source:
     parts = _parts(origin) if isinstance(origin, Path) and folder else origin
     query = pl.scan_parquet(parts, glob=False, hive_partitioning=folder)
 
-    def batches() -> Iterator[Batch]:
+    def batches(_: Sequence[str]) -> Iterator[Batch]:
         row, size = 1, _batch_rows(len(query.collect_schema()))
         for frame in query.collect_batches(chunk_size=size):
             yield Batch(frame, range(row, row + len(frame)))
@@ -32,14 +32,16 @@ def open_parquet(origin: Origin) -> Source:
 def open_npy(origin: Origin) -> Source:
     def load() -> np.ndarray:
         try:
-            return np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, "r")
+            return (
+                np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
+            )
         except ValueError as error:
             raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
 
     array = load()
     records = array.dtype.names is not None
 
-    def batches() -> Iterator[Batch]:
+    def batches(_: Sequence[str]) -> Iterator[Batch]:
         size = _batch_rows(len(array.dtype.names or ()) or array[:1].size)
         for start in range(0, len(array), size):
             # Mapping the file afresh lets go of the pages already read.

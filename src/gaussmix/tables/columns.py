@@ -1,7 +1,7 @@
 """Choosing the columns that are measurements."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from gaussmix.errors import GaussmixError
 from gaussmix.tables.marks import Marks
 from gaussmix.tables.numerals import MISSING, Notation
-from gaussmix.tables.source import Batch, Options, placeholder
+from gaussmix.tables.source import Batch, Options, Source, placeholder
 from gaussmix.tables.table import listing, positions
 
 SAMPLE_ROWS = 1000
@@ -38,9 +38,9 @@ class Plan(NamedTuple):
     notes: tuple[str, ...]
 
 
-def make_plan(batches: Callable[[], Iterable[Batch]], named: bool, options: Options) -> Plan:
-    samples = _samples(batches(), options)
-    names = list(samples)
+def make_plan(source: Source, options: Options) -> Plan:
+    samples = _samples(source.batches(()), options)
+    names, named = list(samples), source.named
     keep = {names[j] for j in positions(names, sorted(set(options.keep)))}
     marks = Marks(samples, options.notation)
     free = {name: cells for name, cells in samples.items() if name not in keep}
@@ -70,7 +70,7 @@ def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]
     """The first rows of each column, or for a column that starts empty, its first values."""
     samples: dict[str, pl.Series] = {}
     empty: list[str] = []
-    for frame, _ in batches:
+    for frame, *_ in batches:
         if not samples and len(frame):
             samples = frame.head(SAMPLE_ROWS).to_dict()
             empty = [name for name, cells in samples.items() if _starts_empty(cells, options.notation)]
@@ -119,8 +119,9 @@ def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> 
     values = floats.to_numpy()
     values = values[~np.isnan(values)]
     if unread and (not len(values) or cells.is_in(unread).sum() > len(values)):
+        example = unread[0] if len(unread[0]) <= 24 else f"{unread[0][:20]}..."
         is_date = re.match(r"\s*(\d+([-/.])\d+\2\d+|\d+:\d\d)", unread[0])
-        return f"{'dates or times' if is_date else 'text'} such as {unread[0][:30]!r}"
+        return f"{'dates or times' if is_date else 'text'} such as {example!r}"
     if cells.is_empty():
         return "no values"
     if not guess or not len(values) or (values != np.round(values)).any():

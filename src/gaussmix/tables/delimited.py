@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +19,7 @@ from gaussmix.tables.source import Batch, Options, Origin, Source
 if TYPE_CHECKING:
     from _csv import Reader
 
+_FIRST_BLOCK_BYTES = 1 << 18
 _COMMENT = re.compile(rb"^[ \t]*#+(?:[ \t][^\n]*|\r?)$", re.MULTILINE)
 
 
@@ -56,20 +58,30 @@ _DIALECTS = {
 def open_delimited(origin: Origin, options: Options) -> Source:
     encoding = options.encoding or text.detect_encoding(origin)
     lines = _top_lines(origin, encoding)
-    dialect, layout, first_line = _sniff(b"".join(lines), options)
+    top = b"".join(lines)
+    dialect, layout, first_line = _sniff(top, options)
     if layout.header is None and options.header is not False:
         layout = layout._replace(header=_commented_header(lines[:first_line], dialect, layout))
     names, renamed = layout.names()
     parser = _Parser(dialect, names, layout)
 
-    def batches() -> Iterator[Batch]:
-        to_skip, row = first_line, layout.start + 1
-        for block in text.blocks(origin, encoding, text.BLOCK_BYTES):
+    def data_blocks() -> Iterator[bytes]:
+        to_skip = first_line
+        for block in text.blocks(origin, encoding, max(4 * len(top), _FIRST_BLOCK_BYTES)):
             if to_skip:
                 *above, block = block.split(b"\n", to_skip)
-                if to_skip := to_skip - len(above):
-                    continue
-            batch, count = parser.parse(dialect.prepare(block), row)
+                to_skip -= len(above)
+            if not to_skip:
+                yield dialect.prepare(block)
+
+    # The columns are chosen from the first block, so it is parsed once, and as text.
+    first, first_count = parser.parse(next(data_blocks(), b""), layout.start + 1, ())
+
+    def batches(floats: Sequence[str]) -> Iterator[Batch]:
+        yield first
+        row = layout.start + 1 + first_count
+        for block in islice(data_blocks(), 1, None):
+            batch, count = parser.parse(block, row, floats)
             row += count
             yield batch
 
@@ -80,12 +92,13 @@ def open_delimited(origin: Origin, options: Options) -> Source:
 def _top_lines(origin: Origin, encoding: str) -> list[bytes]:
     """Enough lines to see past the comments and titles."""
     lines: list[bytes] = []
-    filled = 0
-    for block in text.blocks(origin, encoding, 1 << 16):
+    filled = size = 0
+    for block in text.blocks(origin, encoding, _FIRST_BLOCK_BYTES):
         for line in io.BytesIO(block):
             lines.append(line)
             filled += bool(line.strip()) and not _COMMENT.match(line)
-            if filled == TOP_ROWS:
+            size += len(line)
+            if filled == TOP_ROWS or (filled > 20 and size > 1 << 20):
                 return lines
     return lines
 
@@ -143,7 +156,7 @@ def _align_header(layout: Layout) -> Layout:
     firsts = [row[0] for row in layout.sample]
     ascending = all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
     row_names = len(set(firsts)) == len(firsts) and (ascending or 0 not in layout.numeric)
-    if 1 < len(header) == layout.width - 1 == widest - 1 and row_names:
+    if len(header) > 1 and row_names and all(_extent(row) == len(header) + 1 for row in layout.sample):
         header.insert(0, "")  # R's write.table leaves the row names without a heading.
     return layout._replace(header=header[: max(_extent(header), widest)])
 
@@ -181,10 +194,19 @@ class _Parser:
         # A delimited row may stop short of trailing text, but in aligned text any gap shifts the cells.
         self.fewest = len(names) if dialect.gap else min(max(layout.numeric, default=0) + 1, len(names))
 
-    def parse(self, block: bytes, first_row: int) -> tuple[Batch, int]:
+    def parse(self, block: bytes, first_row: int, floats: Sequence[str]) -> tuple[Batch, int]:
         """The block's data, and how many rows it has with the blank ones."""
-        if (frame := self._regular(block)) is not None:
-            return Batch(frame, range(first_row, first_row + len(frame))), len(frame)
+        reread = None
+        if floats and (frame := self._regular(block, floats)) is not None:
+            reread = partial(self._as_typed, block)
+        elif (frame := self._regular(block, ())) is None:
+            return self._irregular(block, first_row)
+        return Batch(frame, range(first_row, first_row + len(frame)), reread), len(frame)
+
+    def _as_typed(self, block: bytes) -> pl.DataFrame:
+        return self.parse(block, 1, ())[0].frame
+
+    def _irregular(self, block: bytes, first_row: int) -> tuple[Batch, int]:
         width = len(self.schema)
         kept, numbers, number = [], [], first_row - 1
         try:
@@ -203,11 +225,16 @@ class _Parser:
             raise GaussmixError(f"Row {number + 1} has a misplaced quote ({error}). Correct it.") from error
         return Batch(pl.DataFrame(kept, self.schema, orient="row"), numbers), number + 1 - first_row
 
-    def _regular(self, block: bytes) -> pl.DataFrame | None:
-        """The block, if no row of it is blank, short or long."""
-        separator, schema = self.dialect.separator, self.schema | dict.fromkeys(self.padding, pl.String)
+    def _regular(self, block: bytes, floats: Sequence[str]) -> pl.DataFrame | None:
+        """The block, if no row of it is blank, short or long, and the `floats` are plain numbers."""
+        separator = self.dialect.separator
+        schema = self.schema | dict.fromkeys(self.padding, pl.String) | dict.fromkeys(floats, pl.Float64)
+        # Each marker slows the parser, so name only those that can occur.
+        missing = [""] * (b'"' in block) + ["NA"] * bool(floats and b"N" in block)
         try:
-            frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+            frame = pl.read_csv(
+                block, has_header=False, separator=separator, schema=schema, null_values=missing or None
+            )
         except pl.exceptions.PolarsError:
             return None
         if any(frame[name].count() for name in self.padding):

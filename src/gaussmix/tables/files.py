@@ -3,9 +3,11 @@
 import os
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +39,14 @@ class Sheet:
         """The reason for each column that is neither in the table nor kept."""
         return self._plan.left_out
 
-    @property
+    @cached_property
     def frame(self) -> pl.DataFrame:
         """All columns, row for row with the table. Those of text files and workbooks are text."""
-        return pl.concat(batch.frame for batch in self._batches())
+        return pl.concat(batch.reread() if batch.reread else batch.frame for batch in self._batches())
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as float64, with NaN where missing."""
-        positions(self.frame.columns, [name])
+        positions(next(iter(self._batches())).frame.columns, [name])
         self._plan.marks.confirm(name)
         parts = [
             _floats(batch, name, self._plan.marks.notation(name), Extremes()) for batch in self._batches()
@@ -66,8 +68,8 @@ class Scan:
     """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
 
     def __init__(self, source: Source, options: Options) -> None:
-        self._source = source
-        self._plan = make_plan(source.batches, source.named, options)
+        self._source, self._na = source, options.notation.na
+        self._plan = make_plan(source, options)
         self.names = tuple(self._plan.used) if self._plan.named else None
         self.left_out = self._plan.left_out
         self.notes = source.notes + self._plan.notes
@@ -78,12 +80,29 @@ class Scan:
             for batch, numbers in self._numbers():
                 yield Sheet(Table(numbers.to_numpy(), self.names), self._plan, [batch].__iter__)
 
+    def gather(self) -> Sheet:
+        """All rows at once. An array that is used as it stands stays mapped, not loaded."""
+        values, plan = self._source.array, self._plan
+        with _explained():
+            if (
+                values is not None
+                and self.names is None
+                and len(plan.used) == values.shape[1]
+                and not self._na
+            ):
+                deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
+                return Sheet(Table(values, None, self.notes), plan, lambda: self._source.batches(()))
+            batches, numbers = zip(*self._numbers(), strict=True)
+        return Sheet(Table(pl.concat(numbers).to_numpy(), self.names, self.notes), plan, lambda: batches)
+
     def _numbers(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
         plan, extremes = self._plan, Extremes()
-        for batch in self._source.batches():
+        notations = {name: plan.marks.notation(name) for name in plan.used}
+        with_points = [name for name in plan.used if notations[name].decimal != ","]
+        for batch in self._source.batches(with_points):
             if len(batch.frame):
                 last = batch
-                columns = [_floats(batch, name, plan.marks.notation(name), extremes) for name in plan.used]
+                columns = [_floats(batch, name, notations[name], extremes) for name in plan.used]
                 yield batch, pl.DataFrame(columns)
         self.notes = self._source.notes + plan.notes + extremes.notes() + _summary_row(last)
 
@@ -101,20 +120,7 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     The options are those of `read_table`, and `keep`: the names of columns that must exist but stay out
     of the table, to be fetched with `Sheet.numbers` or `Sheet.labels`.
     """
-    settings = Options(**options)
-    with _explained():
-        opened = _open(source, settings)
-        if opened.array is None:
-            opened = opened._replace(batches=list(opened.batches()).__iter__)
-        whole = Scan(opened, settings)
-        parts = (numbers for _, numbers in whole._numbers())
-        if opened.array is None or whole.names or settings.keep or settings.notation.na or whole.left_out:
-            values = pl.concat(parts).to_numpy()
-        else:
-            values = opened.array
-            for _ in parts:  # The pass checks the cells and completes the notes.
-                pass
-    return Sheet(Table(values, whole.names, whole.notes), whole._plan, opened.batches)
+    return scan(source, **options).gather()
 
 
 def _open(source: str | os.PathLike[str] | bytes, options: Options) -> Source:
@@ -156,8 +162,8 @@ def _floats(batch: Batch, name: str, notation: Notation, extremes: Extremes) -> 
     cell = str(cells[row]).strip()
     mark = "name the decimal mark with --decimal, " if Notation().is_number(cell) else ""
     raise GaussmixError(
-        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a finite number. Correct it, "
-        f"{mark}treat it as missing with --na={cell!r:.60}, or choose other columns with --columns."
+        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a finite number. "
+        f"Correct it, {mark}treat it as missing with --na={cell!r:.60}, or choose other --columns."
     )
 
 

@@ -14,28 +14,28 @@ class Marks:
 
     def __init__(self, samples: Mapping[str, pl.Series], given: Notation) -> None:
         self._given = given
-        self._text = {name: cells for name, cells in samples.items() if cells.dtype == pl.String}
         self._proven: dict[str, str] = {}
-        self._doubtful: dict[str, str] = {}
-        self._commas: set[str] = set()
-        if given.decimal is None:
-            self._commas = {name for name, cells in self._text.items() if "," in cells.str.join().item()}
-        if self._commas:
-            for name, cells in self._text.items():
+        self._doubtful: dict[str, list[str]] = {}
+        text = {name: cells for name, cells in samples.items() if cells.dtype == pl.String}
+        self._with_commas = {name for name, cells in text.items() if "," in cells.str.join().item()}
+        if self._with_commas and given.decimal is None:
+            for name, cells in text.items():
                 self._weigh(name, cells.drop_nulls().to_list())
+        marks = set(self._proven.values())
+        self._consensus = marks.pop() if len(marks) == 1 else None
 
     def notation(self, name: str) -> Notation:
         """The column's notation. Where it is in doubt, one that reads the same cells as numbers."""
-        if name in self._doubtful:
-            return self._given._replace(decimal=self._consensus() or ".")
-        if name in self._proven and name in self._commas:
-            return self._given._replace(decimal=self._proven[name])
-        return self._given
+        mark = self._mark(name)
+        if self._given.decimal or (mark != "," and name not in self._with_commas):
+            return self._given
+        return self._given._replace(decimal=mark or ".")
 
     def confirm(self, name: str) -> tuple[str, ...]:
-        """Before a column is used: a note on a doubt that other columns settled, or an error if none did."""
-        cell, mark = self._doubtful.get(name), self._consensus()
-        if cell is None or (mark or ".") in cell:
+        """Before a column is used: a note on a doubt that other cells settled, or an error if none did."""
+        mark = self._mark(name)
+        cell = next((cell for cell in self._doubtful.get(name, ()) if (mark or ".") not in cell), None)
+        if cell is None:
             return ()
         if mark is None:
             raise GaussmixError(
@@ -43,13 +43,12 @@ class Marks:
                 "Pass --decimal '.' for the first or --decimal ',' for the second."
             )
         return (
-            f"{cell!r} in column {name!r} was read as {parse(cell, mark):g}, since other columns have "
+            f"{cell!r} in column {name!r} was read as {parse(cell, mark):g}, since other cells have "
             f"{mark!r} as their decimal mark; --decimal sets it.",
         )
 
-    def _consensus(self) -> str | None:
-        marks = set(self._proven.values())
-        return marks.pop() if len(marks) == 1 else None
+    def _mark(self, name: str) -> str | None:
+        return self._proven.get(name, self._consensus)
 
     def _weigh(self, name: str, cells: list[str]) -> None:
         votes: Counter[str] = Counter()
@@ -64,10 +63,10 @@ class Marks:
                 doubtful.append(cell)
         if 2 * words > len(cells):
             return
-        # A lone 1,5 among cells like 1.234 is a slip, and must not multiply them by a thousand.
-        mark, count = votes.most_common(1)[0] if votes else (".", 0)
-        opposed = sum(mark not in cell for cell in doubtful)
-        if count and (10 * count >= opposed) and (count > 1 or opposed <= 1):
-            self._proven[name] = mark
-        elif doubtful:
-            self._doubtful[name] = doubtful[0]
+        self._doubtful[name] = doubtful
+        if votes:
+            mark, count = votes.most_common(1)[0]
+            # A lone 1,5 among cells like 1.234 is a slip, and must not multiply them by a thousand.
+            opposed = sum(mark not in cell for cell in doubtful)
+            if mark == "." or count >= min(opposed, 2 + opposed // 10):
+                self._proven[name] = mark

@@ -47,17 +47,20 @@ class Options:
 
 
 class Batch(NamedTuple):
-    """Consecutive rows of a file, with every column as it is stored."""
+    """Consecutive rows of a file, with all its columns."""
 
     frame: pl.DataFrame
     rows: Sequence[int]
     """The number of each row in the file, as a spreadsheet would show it."""
+    reread: Callable[[], pl.DataFrame] | None = None
+    """Gives the cells as they were typed, where `frame` holds some as floats instead."""
 
 
 class Source(NamedTuple):
-    """An opened file. Each call of `batches` goes through it from the start."""
+    """An opened file."""
 
-    batches: Callable[[], Iterator[Batch]]
+    batches: Callable[[Sequence[str]], Iterator[Batch]]
+    """One pass from the start. It is told which columns it may turn into floats, if that saves time."""
     named: bool = True
     notes: tuple[str, ...] = ()
     array: np.ndarray | None = None

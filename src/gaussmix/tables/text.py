@@ -13,7 +13,7 @@ import chardet
 from gaussmix.errors import GaussmixError
 from gaussmix.tables.source import Origin, open_bytes
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 8 << 20
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_CELL = 1000  # lines
 
@@ -28,15 +28,15 @@ def detect_encoding(origin: Origin) -> str:
 
 
 def blocks(origin: Origin, encoding: str, size: int) -> Iterator[bytes]:
-    """Pieces of about `size` bytes, cut at a line end that is outside quotes."""
+    """A piece of about `size` bytes and then full blocks, each cut at a line end outside quotes."""
     with _unzipped(origin) as stream:
         if codecs.lookup(encoding).name != "utf-8":
             text = io.TextIOWrapper(stream, encoding)
             read, readline = (lambda n: text.read(n).encode()), (lambda: text.readline().encode())
         else:
             read, readline = stream.read, stream.readline
-        while block := read(size):
-            rest = [readline()]
+        while block := read(min(size, BLOCK_BYTES)):
+            size, rest = BLOCK_BYTES, [readline()]
             quotes = (block.count(b'"') if b'"' in block else 0) + rest[0].count(b'"')
             while quotes % 2 and len(rest) < _LONGEST_CELL:
                 rest.append(readline())

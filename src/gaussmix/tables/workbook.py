@@ -54,7 +54,7 @@ def _open_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> Sou
     frame = cells[layout.start :].rename(dict(zip(cells.columns, names, strict=True)))
     filled = frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
     batch = Batch(frame.filter(filled), (filled.arg_true() + layout.start + 1).to_list())
-    return Source(lambda: iter([batch]), layout.header is not None, layout.notes + renamed)
+    return Source(lambda _: iter([batch]), layout.header is not None, layout.notes + renamed)
 
 
 def _cells(book: fastexcel.ExcelReader, name: str, decimal: str) -> pl.DataFrame:
