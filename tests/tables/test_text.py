@@ -47,6 +47,7 @@ def table(text, **options):
         'a,note,b\n1.5,"x, ""y""\nz",20\n2.25,5" nail,30\n-3,,45\n',
         "a,b,note\n1.5,20,x\n2.25,30\n-3,45,y\n",
         "full name   a     b\nAnn Lee     1.5   20\nBo          2.25  30\nCy van Dam  -3    45\n",
+        "site,a,b\nlot 10 11 x,1.5,20\nlot 1000 1200 y,2.25,30\nlot 1400 1500 z,-3,45\n",
         "id,a,b\n#1,1.5,20\n#2,2.25,30\n#3,-3,45\n",
     ],
 )
@@ -120,6 +121,11 @@ def test_doubtful_text_is_read_with_a_note_or_by_an_option(text, options, names,
     assert result.names == names
     assert_array_equal(result.values, values)
     assert note in " ".join(result.notes)
+
+
+def test_a_header_of_wavelengths():
+    names = tuple(str(400 + j * j / 2) for j in range(8))
+    assert table(f"sample,{','.join(names)}\nA{',0.5' * 8}\nB{',0.25' * 8}\n").names == names
 
 
 def test_a_round_number_within_the_range_is_no_code():

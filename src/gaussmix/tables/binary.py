@@ -12,7 +12,7 @@ from gaussmix.errors import GaussmixError
 from gaussmix.tables.arrays import as_matrix
 from gaussmix.tables.source import Batch, Origin, Source, placeholder
 
-BATCH_CELLS = 2 << 20
+BATCH_CELLS = 8 << 20
 
 
 def open_parquet(origin: Origin) -> Source:
@@ -21,10 +21,11 @@ def open_parquet(origin: Origin) -> Source:
     query = pl.scan_parquet(parts, glob=False, hive_partitioning=folder)
 
     def batches(_: Sequence[str]) -> Iterator[Batch]:
-        row, size = 1, _batch_rows(len(query.collect_schema()))
-        for frame in query.collect_batches(chunk_size=size):
-            yield Batch(frame, range(row, row + len(frame)))
-            row += len(frame)
+        # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
+        size = _batch_rows(len(query.collect_schema()))
+        for start in range(0, query.select(pl.len()).collect().item(), size):
+            frame = query.slice(start, size).collect()
+            yield Batch(frame, range(start + 1, start + 1 + len(frame)))
 
     return Source(batches)
 

@@ -125,6 +125,7 @@ def _sniff(top: bytes, options: Options) -> tuple[Dialect, Layout, int]:
 
 
 def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...]:
+    """Numbers at all come first, then a header as wide as the data, then the most digits read as numbers."""
     header, sample = layout.header, layout.sample
     cells = (cell for row in sample for cell in row if options.notation.is_number(cell))
     digits_in_numbers = len(re.findall(r"\d", "".join(cells)))
@@ -137,7 +138,7 @@ def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...
     even = len(set(map(len, sample))) == 1
     if not layout.numeric:
         return (False, even, layout.width > 1)
-    return (True, digits_in_numbers, fits, even, dialect != _COMMA or options.decimal != ",")
+    return (True, fits, digits_in_numbers, even, dialect != _COMMA or options.decimal != ",")
 
 
 def _extent(row: Row) -> int:
@@ -215,8 +216,8 @@ class _Parser:
                     continue
                 if extent > width or len(row) < self.fewest:
                     raise GaussmixError(
-                        f"Row {number} has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width} "
-                        f"columns: {self.dialect.separator.join(row)!r:.80}. Remove the row, write NA for a "
+                        f"Row {number} has {len(row)} cell{'s' * (len(row) > 1)}, but the table is {width} "
+                        f"wide: {self.dialect.separator.join(row)!r:.80}. Remove the row, write NA for a "
                         "missing cell, or put quotes around a cell that contains the separator."
                     )
                 kept.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from gaussmix.tables.numerals import Notation
+from gaussmix.tables.numerals import Notation, parse
 from gaussmix.tables.source import Options, placeholder
 from gaussmix.tables.table import listing
 
@@ -60,7 +60,8 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     notation = options.notation
     filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
     lower = [i for i in filled[1:] if re.search(r"\d", "".join(rows[i]))] or filled
-    sample = [rows[i] for i in lower[len(lower) // 3 :][-16:]]
+    sample_size = 16 if len(rows[lower[-1]]) < 200 else 4
+    sample = [rows[i] for i in lower[len(lower) // 3 :][-sample_size:]]
     numeric = [j for j in range(max(map(len, sample))) if _holds_numbers(sample, j, notation)]
 
     def cells(i: int) -> list[str]:
@@ -93,7 +94,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         header = None
     elif candidates:
         header = max(candidates, key=lambda i: (len(words(i)), not is_spoilt(i), not is_units(i), i))
-    elif options.header or not numeric or _is_numbering(rows[first], sample):
+    elif options.header or not numeric or _is_axis(rows[first], sample):
         header = first
     else:
         header = None
@@ -118,18 +119,25 @@ def _holds_numbers(sample: list[Row], column: int, notation: Notation) -> bool:
     return bool(cells) and 2 * sum(map(notation.is_number, cells)) >= len(cells)
 
 
-def _is_numbering(row: Row, sample: list[Row]) -> bool:
-    """Whether a row is a header of evenly spaced whole numbers, such as years or pandas' 0, 1, 2."""
+def _is_axis(row: Row, sample: list[Row]) -> bool:
+    """Whether a row is a header of rising numbers, such as years, wavelengths or pandas' 0, 1, 2."""
 
-    def counts_up(cells: Row) -> bool:
-        numbers = cells if cells[0].strip().isdecimal() else cells[1:]
-        if not all(cell.strip().isdecimal() for cell in numbers):
-            return False
-        steps = {int(b) - int(a) for a, b in pairwise(numbers)}
-        return len(steps) == 1 and min(steps) > 0
+    def steps(cells: Row) -> list[float]:
+        numbers = [parse(cell, ",") if "," in cell else parse(cell, ".") for cell in cells]
+        return [b - a for a, b in pairwise(numbers) if a is not None and b is not None]
 
+    def rises(cells: Row) -> bool:
+        return min(steps(cells), default=0) > 0
+
+    def has_fraction(cells: Row) -> bool:
+        return any(re.search(r"[.,]\d", cell) for cell in cells)
+
+    if list(row) == ["", "0"]:
+        return True
     others = [other for other in sample if other is not row]
-    # Among whole numbers such a row can arise by chance, unless it is long or has an empty corner.
-    fractions = any(re.search(r"\d[.,]\d", cell) for other in others for cell in other)
-    telling = not row[0] or len(row) > 5 or (fractions and (len(row) > 2 or list(row) == ["0", "1"]))
-    return list(row) == ["", "0"] or (telling and counts_up(row) and not any(map(counts_up, others)))
+    even = len(set(steps(row))) == 1
+    if len(steps(row)) >= (5 if even else 7):
+        return rises(row) and not any(map(rises, others))
+    # A short row can rise by chance, so it must also look unlike the data.
+    unlike = not row[0] or (any(map(has_fraction, others)) and (len(row) > 2 or list(row) == ["0", "1"]))
+    return rises(row) and even and unlike and not has_fraction(row)
