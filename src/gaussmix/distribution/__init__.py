@@ -1,0 +1,1 @@
+"""The fitted object: a mixture, what it can be asked, and its file format."""

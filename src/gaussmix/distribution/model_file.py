@@ -1,0 +1,108 @@
+"""The saved format: versioned JSON whose numbers read back to the same bits. See docs/reference.md."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..atomic import replacing
+from ..checks import finite_array
+from ..errors import GaussmixError
+from .components import Components, parse_covariances, parse_means, parse_weights
+from .noise import Noise
+from .set_aside import SetAside
+
+FORMAT, VERSION = "gaussmix.mixture", 1
+
+
+def to_document(
+    components: Components,
+    noise: Noise | None,
+    set_aside: SetAside | None,
+    columns: tuple[str, ...] | None,
+    names: tuple[str, ...] | None,
+) -> dict[str, Any]:
+    spread = (
+        {"variances": components.variances}
+        if components.diagonal
+        else {"covariances": components.covariances}
+    )
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "columns": columns,
+        "component_names": names,
+        "weights": components.weights,
+        "means": components.means,
+        **spread,
+        "noise": noise and vars(noise),
+        "set_aside": set_aside and set_aside._asdict(),
+    }
+    return _plain(document)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def write(document: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    fields = [f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items()]
+    with replacing(path) as scratch:
+        scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
+
+
+def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise GaussmixError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise GaussmixError(
+            f"{path} is damaged, or is not a saved model ({error}). Save the model again."
+        ) from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise GaussmixError(f"{path} is not a gaussmix model. Use a file written by Mixture.save or --out.")
+    if document.get("version") != VERSION:
+        raise GaussmixError(
+            f"{path} has format version {document.get('version')!r}, and this gaussmix reads version {VERSION}. "
+            "Upgrade gaussmix."
+        )
+    return document
+
+
+def from_document(document: dict[str, Any]) -> tuple[Components, Noise | None, SetAside | None]:
+    """Checks every number, since compiled code trusts them."""
+    means = parse_means(document["means"])
+    k, d = means.shape
+    noise = None if document["noise"] is None else Noise(**document["noise"])
+    if "variances" in document:
+        covariances = finite_array(document["variances"], "The variances").reshape(k, 1, d)
+        if not (covariances > 0).all():
+            raise ValueError("a variance is not positive")
+    else:
+        stored = finite_array(document["covariances"], "The covariances").reshape(k, d, d)
+        parse_covariances(stored, k, d)
+        covariances = stored
+    weights = parse_weights(list(document["weights"]), k, 1 - (noise.weight if noise else 0))
+    set_aside = None if document["set_aside"] is None else _set_aside(document["set_aside"], d)
+    return Components(weights, means, covariances), noise, set_aside
+
+
+def _set_aside(fields: dict[str, Any], d: int) -> SetAside:
+    kept, columns, intercepts, slopes, tolerances = (
+        finite_array(fields[name], name) for name in SetAside._fields
+    )
+    count = len(columns)
+    if sorted([*kept.reshape(d), *columns]) != list(range(d + count)) or not (tolerances > 0).all():
+        raise ValueError("the columns that were set aside do not match the others")
+    return SetAside(
+        kept.astype(np.int64),
+        columns.astype(np.int64),
+        intercepts.reshape(count),
+        slopes.reshape(count, d),
+        tolerances.reshape(count),
+    )

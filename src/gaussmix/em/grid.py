@@ -1,0 +1,91 @@
+"""The search over numbers of components and families at once. Candidates start each other."""
+
+import math
+from collections.abc import Callable
+
+from ..distribution.components import Components
+from ..kernels.records import Form
+from ..threads import each
+from .runner import Seed
+from .search import P, Search
+
+Key = tuple[str, int]  # a family's code, and k
+_ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
+
+
+class Grid:
+    def __init__(self, searches: dict[Key, Search], cost: Callable[[Search], float], threads: int) -> None:
+        """`cost` gives the criterion of a search's best candidate so far."""
+        self.searches, self._cost, self._threads = searches, cost, threads
+        self._tried: dict[tuple[Key, Key], float] = {}  # (to, from) -> the score that it came with
+
+    def run(self, effort: float, report: Callable[[], None]) -> None:
+        # The largest k takes longest, so it goes first.
+        each(
+            lambda k: self._open(k, effort, report),
+            sorted({k for _, k in self.searches}, reverse=True),
+            self._threads,
+        )
+        searched: set[Key] = set()
+        for _ in range(math.ceil(P("WAVES", 6) * effort)):
+            ranked = self._ranked(list(self.searches))
+            leaders = ranked[: math.ceil(P("LEAD", 4) * effort)]
+            fresh = [key for key in leaders[: math.ceil(P("DEEP", 2) * effort)] if key not in searched]
+            searched.update(fresh)
+            each(lambda key: self.searches[key].run(effort * P("EFF", 0.5), report), fresh, self._threads)
+            offers = self._offers(leaders, ranked)
+            improved = each(lambda offer: self.searches[offer[0]].attempt(offer[1]), offers, self._threads)
+            report()
+            if not fresh and not any(improved):
+                break
+
+    def _open(self, k: int, effort: float, report: Callable[[], None]) -> None:
+        """A first fit of every family at one k."""
+        keys = sorted((key for key in self.searches if key[1] == k), key=lambda key: key[0] not in _ANCHORS)
+        for done, key in enumerate(keys):
+            search, ranked = self.searches[key], self._ranked(keys[:done])
+            family = search.problem.family
+            nested = [other for other in ranked if family.contains(self.searches[other].problem.family)]
+            nested.sort(key=lambda other: -self.searches[other].score)
+            donors = list(dict.fromkeys(ranked[:1] + nested[:1])) if k > 1 else []
+            starts: list[Components | Seed] = [self._offer(key, donor) for donor in donors]
+            if key[0] in _ANCHORS or not starts:
+                count = (
+                    1
+                    if k == 1
+                    else math.ceil(
+                        effort * (2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3)
+                    )
+                )
+                starts += search.seeds(count)
+            for start in starts:
+                search.attempt([start])
+            report()
+
+    def _offers(self, leaders: list[Key], ranked: list[Key]) -> list[tuple[Key, list[Components]]]:
+        """The leaders swap solutions with their neighbours in k, and with the best other families at their k."""
+        offers: dict[Key, list[Components]] = {}
+        for leader in leaders:
+            code, k = leader
+            related = [key for key in ranked if key[1] == k and key != leader][: int(P("REL", 4))]
+            for other in related + [key for key in ranked if key[0] == code and abs(key[1] - k) == 1]:
+                for to, source in [(leader, other), (other, leader)]:
+                    if (
+                        to[1] > 1
+                        and self.searches[source].score > self._tried.get((to, source), -math.inf) + 0.5
+                    ):
+                        offers.setdefault(to, []).append(self._offer(to, source))
+        return list(offers.items())
+
+    def _offer(self, to: Key, source: Key) -> Components:
+        donor = self.searches[source]
+        assert donor.best
+        self._tried[to, source] = donor.score
+        if to[1] == source[1]:
+            return donor.best.outcome.components
+        return donor.moves.grown(donor.generator, 0) if to[1] > source[1] else donor.moves.shrunk(0)
+
+    def _ranked(self, keys: list[Key]) -> list[Key]:
+        return sorted(
+            (key for key in keys if self.searches[key].best), key=lambda key: self._cost(self.searches[key])
+        )

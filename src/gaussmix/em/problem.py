@@ -1,0 +1,76 @@
+"""What a run of EM is asked, and what it answers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from ..distribution.components import Components
+from ..distribution.noise import Noise
+from ..families.constraints import Bindings
+from ..families.prior import PseudoRows
+from ..families.table import Family
+from ..kernels.batch import Integers
+from ..kernels.records import Cells, Size
+
+
+class Problem(NamedTuple):
+    family: Family
+    k: int
+    d: int
+    n: float
+    cells: Cells
+    floors: Floats  # (d) or (k, d)
+    ridge: float | None = None  # a user's own, which takes the place of the floors and of restarts
+    noise: Noise | None = None
+    prior: PseudoRows | None = None
+    bindings: Bindings | None = None
+
+    @property
+    def size(self) -> Size:
+        return Size(self.k, self.d, self.family.form, self.noise is not None, self.cells)
+
+    @property
+    def parameter_count(self) -> int:
+        k, d, noise = self.k, self.d, self.noise is not None
+        weights, means, covariances = (
+            (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
+        )
+        spread = self.family.parameter_count(covariances, d) if covariances else 0
+        return max(weights + noise - 1, 0) + means * d + spread + noise  # the noise's volume is estimated too
+
+
+class Stopping(NamedTuple):
+    max_steps: int
+    tol: float  # the total gain still to come; for textbook steps, the last change
+    textbook: bool = False
+    calm: float = (
+        1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
+    )
+    target: float = -math.inf
+
+
+def default_tol(n: float) -> float:
+    """Far below any difference that matters, and lower still where sweeps are cheap."""
+    return max(1e-9 * n * min(n / 1e6, 1), 1e-10)
+
+
+class Outcome(NamedTuple):
+    components: Components
+    status: int
+    objective: float
+    loglik: float
+    entropy: float
+    doubt: float
+    trace: list[float]
+    restarts: int
+    floored: Integers  # for each component, the first column at its floor, or -1
+    blur: Floats  # each component's mean rounding variance in each column
+
+
+def starting_components(means: Floats, covariance: Floats, noise: bool) -> Components:
+    """Equal weights, and one covariance for all."""
+    k = len(means)
+    weights = np.append(np.full(k, 0.95 / k), 0.05) if noise else np.full(k, 1 / k)
+    return Components(weights, means, np.broadcast_to(covariance, (k, *covariance.shape)))

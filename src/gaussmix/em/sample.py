@@ -1,0 +1,118 @@
+"""The rows that a search works on, and the notions of distance that its starts use."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Floats
+from ..families.table import Family
+from ..kernels.batch import Batch, Integers
+from ..kernels.records import CHUNK_LANES, Form, Rows
+from .rounding import Rounding, measure_rounding
+from .seeding import Geometry
+
+_TILE_ROWS = 384
+
+
+class Sample:
+    """Contiguous float64 rows, with their rounding and a robust location and scale."""
+
+    def __init__(self, batch: Batch, incomplete: bool) -> None:
+        self.batch = batch._replace(values=np.ascontiguousarray(batch.values, np.float64))
+        self.incomplete = incomplete
+        self.count, self.d = batch.values.shape
+        self.n = float(self.count if batch.weights is None else batch.weights.sum())
+        self._ordered = np.sort(self.batch.values.T, axis=1)
+        self.rounding: Rounding = measure_rounding(self.batch, self._ordered)
+
+    def restricted(self, columns: Integers) -> "Sample":
+        return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Blurred, and in the order that makes a sweep cheapest."""
+        batch = self.batch._replace(blur=self.rounding.blur)
+        if self.incomplete:
+            return batch.arranged(True).rows()
+        if self.count > 4 * _TILE_ROWS and batch.intervals is None:
+            batch = batch.take(_by_locality(self._clipped / self.scale))
+        return batch.rows()
+
+    @cached_property
+    def _quantiles(self) -> Floats:
+        """Each column's 5%, 50% and 95% points."""
+        observed = (~np.isnan(self._ordered)).sum(axis=1) if self.incomplete else self.count
+        places = (np.array([[0.05], [0.5], [0.95]]) * np.maximum(observed - 1, 0) + 0.5).astype(np.int64)
+        quantiles = self._ordered[np.arange(self.d), places]
+        return np.nan_to_num(quantiles) if self.incomplete else quantiles
+
+    @cached_property
+    def filled(self) -> Floats:
+        values = self.batch.values
+        return np.where(np.isnan(values), self._quantiles[1], values) if self.incomplete else values
+
+    @cached_property
+    def _clipped(self) -> Floats:
+        """Centred, and with far outliers drawn in, so that they do not set the scale."""
+        low, middle, high = self._quantiles
+        reach = np.where(high > low, 5 * (high - low), np.inf)
+        clipped = np.minimum(np.maximum(self.filled - middle, -reach), reach)
+        return clipped - self._average(clipped)
+
+    @cached_property
+    def scale(self) -> Floats:
+        return np.sqrt(np.maximum(self._average(self._clipped**2), self.rounding.floors))
+
+    @cached_property
+    def _correlation(self) -> tuple[Floats, Floats]:
+        standard = self._clipped / self.scale
+        weights = 1.0 if self.batch.weights is None else self.batch.weights
+        spectrum, axes = np.linalg.eigh(standard.T * weights @ standard / self.n)
+        return np.maximum(spectrum, 1e-6 if self.count > 3 * self.d else 0.3), axes
+
+    def _average(self, values: Floats) -> Floats:
+        return (np.ones(self.count) if self.batch.weights is None else self.batch.weights) @ values / self.n
+
+    def spherings(self, family: Family) -> list[float | None]:
+        """The powers of the correlation matrix to undo; None is the user's own units."""
+        if self.d == 1:
+            return [0.0]
+        if family.form == Form.DIAGONAL:
+            return [None, 0.0] if family.letters[1] == "I" else [0.0]
+        return [0.0, 1.0, 0.5]
+
+    def geometry(self, sphering: float | None, form: Form, anchors: Floats) -> Geometry:
+        """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
+        whitener = np.full(self.d, 1 / self.scale.max()) if sphering is None else 1 / self.scale
+        metric = whitener[None] ** -2 if form == Form.DIAGONAL else np.diag(whitener**-2)
+        known = anchors[~np.isnan(anchors[:, 0])]
+        points = (
+            (np.concatenate([self.filled, known]) if len(known) else self.filled) - self._quantiles[1]
+        ) * whitener
+        if sphering:
+            spectrum, axes = self._correlation
+            points = points @ (axes * spectrum ** (-sphering / 2))
+            metric = (axes * spectrum**sphering) @ axes.T * np.outer(self.scale, self.scale)
+        padded = np.zeros((self.d + 2, self.count + -self.count % CHUNK_LANES))
+        weights, reach = padded[-2:]
+        padded[:-2, : self.count] = points[: self.count].T
+        weights[: self.count], reach[:] = 1 if self.batch.weights is None else self.batch.weights, np.inf
+        for anchor in points[self.count :]:
+            np.minimum(reach, ((padded[:-2].T - anchor) ** 2).sum(axis=1), out=reach)
+        return Geometry(
+            rows=self.filled, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach
+        )
+
+
+def _by_locality(points: Floats) -> Integers:
+    """A k-d tree's order. Rows that are close share a tile, which can then skip distant components."""
+    order, pending = np.arange(len(points)), [(0, len(points))]
+    while pending:
+        start, stop = pending.pop()
+        if stop - start > _TILE_ROWS:
+            rows = order[start:stop]
+            half = _TILE_ROWS * -(-len(rows) // (2 * _TILE_ROWS))
+            widest = points[rows[:: len(rows) // 64]].var(axis=0).argmax()
+            rows[:] = rows[np.argpartition(points[rows, widest], half)]
+            pending += [(start, start + half), (start + half, stop)]
+    return order

@@ -1,0 +1,139 @@
+"""The search for the best optimum: several kinds of start, then moves from the best so far.
+
+Work is handed out in rounds of a fixed size, so the result does not depend on the number of threads.
+"""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from ..distribution.components import Components
+from ..families.workspace import FIXED
+from ..kernels.shelf import shelf_for
+from ..threads import each
+from . import guard
+from .loop import ABANDONED, SINGULAR
+from .moves import Moves
+from .problem import Outcome, Problem, Stopping
+from .runner import Runner, Seed
+from .sample import Sample
+from .seeding import Geometry
+
+
+def P(name, default):
+    return float(os.environ.get(name, default))
+
+
+_ROUND = 4
+_SAME = 0.05  # optima this close in log-likelihood count as one
+_THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
+_AFFORDABLE_COST = 1e8  # and above which the search is cut down
+SWEEPS = [0]
+
+
+class Candidate(NamedTuple):
+    outcome: Outcome
+    score: float  # the objective, less the guard's penalty
+
+
+class Search:
+    def __init__(
+        self, problem: Problem, sample: Sample, seed: int | list[int] | np.random.Generator, threads: int = 1
+    ) -> None:
+        self.problem, self.sample = problem._replace(n=sample.n), sample
+        self.best: Candidate | None = None
+        self.generator = (
+            seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
+        )
+        self._cost = sample.count * problem.size.row_cost
+        self._threads = threads if self._cost > _THREADED_COST else 1
+        self._shelf = shelf_for(problem.size)
+        self._geometries: dict[float | None, Geometry] = {}
+        self._seeded = 0
+        self._moves: Moves | None = None
+        self._distinct_roles = bool(problem.bindings) or sample.batch.labels is not None
+
+    @property
+    def score(self) -> float:
+        return self.best.score if self.best else -math.inf
+
+    @property
+    def moves(self) -> Moves:
+        assert self.best
+        if self._moves is None:
+            self._moves = Moves(self.best.outcome.components, self.sample)
+        return self._moves
+
+    def run(self, effort: float, report: Callable[[], None] = lambda: None) -> None:
+        problem, labels = self.problem, self.sample.batch.labels
+        if (problem.k == 1 and not problem.noise) or (labels is not None and labels.min() >= 0):
+            self.attempt(self.seeds(1))
+            return
+        effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
+        choices = problem.k + problem.d + 2 * self._distinct_roles - 2
+        for _ in range(math.ceil(effort * min(choices, P("STARTS", 4)))):
+            self.attempt(self.seeds(_ROUND))
+            report()
+        if problem.k > 1:
+            self.improve(math.ceil(effort * min(2 * choices, P("PAT", 8)) - 2), report)
+
+    def improve(self, patience: int, report: Callable[[], None] = lambda: None) -> None:
+        """Rounds of moves, until `patience` in a row have failed."""
+        failures = 0
+        for _ in range(5 * patience + self.problem.k if patience > 0 and self.best else 0):
+            boldness = [min(1.0, (i + _ROUND * failures) / 6) for i in range(_ROUND)]
+            starts = [self.moves.relocate(self.generator, bold) for bold in boldness]
+            if self._distinct_roles:
+                starts[-1] = self.moves.permute(self.generator)
+            failures = 0 if self.attempt(starts) else failures + 1
+            report()
+            if failures == patience:
+                break
+
+    def seeds(self, count: int) -> list[Seed]:
+        """The next starts. The kinds take turns: each geometry, and careful or careless centres."""
+        spherings, k = self.sample.spherings(self.problem.family), self.problem.k
+        seeds = []
+        for turn in range(self._seeded, self._seeded + count):
+            sphering = spherings[turn % len(spherings)]
+            if sphering not in self._geometries:
+                self._geometries[sphering] = self.sample.geometry(
+                    sphering, self.problem.family.form, self._anchors()
+                )
+            careless = turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
+            draws = self.generator.random((k, 2 + int(math.log(k))))
+            seeds.append(
+                Seed(self._geometries[sphering], draws, careless, 0 if careless else int(P("LL", 3)))
+            )
+        self._seeded += count
+        return seeds
+
+    def attempt(self, starts: Sequence[Components | Seed], steps: int = 100) -> bool:
+        """Run each start until it converges or falls out of reach. True if one finds a better optimum."""
+        problem, rows, before = self.problem, self.sample.rows, self.score
+        stopping = Stopping(steps, _SAME, calm=P("CALM", 0.03), target=before)
+
+        def run(start: Components | Seed) -> Outcome:
+            with self._shelf.lend(Runner, problem.size, problem.family.code) as runner:
+                return runner.run(problem, rows, start, stopping)
+
+        for outcome in each(run, starts, self._threads):
+            SWEEPS[0] += len(outcome.trace)
+            if outcome.status not in (ABANDONED, SINGULAR) and outcome.objective > self.score + _SAME / 5:
+                score = outcome.objective - guard.penalty(problem, outcome.components)
+                if score > self.score:
+                    self.best, self._moves = Candidate(outcome, score), None
+        return self.score > before + 2 * _SAME
+
+    def _anchors(self) -> Floats:
+        problem, labels = self.problem, self.sample.batch.labels
+        anchors = np.full((problem.k, problem.d), np.nan)
+        for j in np.unique(labels[labels >= 0]) if labels is not None else ():
+            anchors[j] = self.sample.filled[labels == j].mean(axis=0)
+        if problem.bindings and (fixed := problem.bindings.means.groups == FIXED).any():
+            anchors[fixed] = problem.bindings.means.values[fixed]
+        return anchors

@@ -1,0 +1,1 @@
+"""Statistics -> parameters: the covariance families, priors, constraints and the variance floor."""

@@ -1,0 +1,250 @@
+"""`bootstrap`: standard errors and intervals for a fit's parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import Floats, number, plural, whole_number
+from ..display import Listing, Summarised
+from ..distribution.components import Components
+from ..distribution.univariate import Line
+from ..em.loop import CONVERGED
+from ..em.problem import Problem, Stopping
+from ..em.runner import Runner
+from ..errors import GaussmixError
+from ..families.table import BY_CODE
+from ..kernels.batch import Batch
+from ..kernels.shelf import shelf_for
+from ..results import Fit
+from ..sources.labels import Classes
+from ..sources.opening import open_source
+from .finishing import rows_for_own_spread
+from .limits import check_memory
+from .options import Options
+from .replicates import resampler, run_replicates, simulator
+from .single import starting_point
+from .survey import Survey
+
+# A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
+_STOPPING = Stopping(max_steps=1000, tol=1e-3, calm=0.03)
+
+
+class Estimates(NamedTuple):
+    """A value for each parameter, in the shapes of a `Mixture`'s."""
+
+    weights: Floats
+    means: Floats
+    sds: Floats
+    covariances: Floats
+    thresholds: Floats | None
+    """In one dimension."""
+
+    def apply(self, function: Callable[[Floats], Floats]) -> "Estimates":
+        return Estimates._make(None if values is None else function(values) for values in self)
+
+
+class Bounds(NamedTuple):
+    """Both ends of the intervals. `bounds.means` is `bounds.lower.means` stacked on `bounds.upper.means`."""
+
+    lower: Estimates
+    upper: Estimates
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Estimates._fields:
+            raise AttributeError(name)
+        ends = [getattr(end, name) for end in self]
+        return None if ends[0] is None else np.stack(ends)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bootstrap(Summarised):
+    fit: Fit
+    samples: Estimates
+    """The usable replicates' parameters, along the first axis."""
+    replicates: int
+    failed: int
+    """Replicates that collapsed or did not converge, and are left out."""
+    parametric: bool
+
+    @cached_property
+    def se(self) -> Estimates:
+        """The standard errors."""
+        return self.samples.apply(
+            lambda values: _where_defined(values, lambda v: (v - v[0]).std(axis=0, ddof=1))
+        )
+
+    def interval(self, level: float = 0.95) -> Bounds:
+        """Percentile intervals."""
+        tail = (1 - number(level, "level", 0, 1)) / 2
+
+        def end(share: float) -> Estimates:
+            return self.samples.apply(
+                lambda values: _where_defined(values, lambda v: np.quantile(v, share, axis=0))
+            )
+
+        return Bounds(end(tail), end(1 - tail))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = []
+        if self.failed:
+            notes.append(
+                f"{self.failed:,} of {self.replicates:,} replicates collapsed or did not converge, and are left out."
+            )
+        if self.samples.thresholds is not None and (
+            absent := np.isnan(self.samples.thresholds).any(axis=1).sum()
+        ):
+            notes.append(
+                f"In {plural(absent, 'replicate')} a threshold did not exist; its error comes from the others."
+            )
+        return tuple(notes)
+
+    @property
+    def table(self) -> Listing:
+        """The weights, means, sds and thresholds, with their standard errors and 95% intervals."""
+        mixture, bounds, rows = self.fit.mixture, self.interval(), []
+        for kind in ("weights", "means", "sds") + (("thresholds",) if mixture.d == 1 else ()):
+            estimates = mixture.thresholds() if kind == "thresholds" else getattr(mixture, kind)
+            for at, estimate in np.ndenumerate(estimates):
+                column = (mixture.columns[at[1]] if mixture.columns else str(at[1])) if at[1:] else None
+                se, lower, upper = (float(getattr(values, kind)[at]) for values in (self.se, *bounds))
+                rows.append(
+                    {
+                        "parameter": kind[:-1],
+                        "component": at[0],
+                        "column": column,
+                        "estimate": float(estimate),
+                        "se": se,
+                        "lower": lower,
+                        "upper": upper,
+                    }
+                )
+        return Listing.of_rows(rows)
+
+    def summary(self) -> list[str | Listing]:
+        title = f"{'Parametric' if self.parametric else 'Resampled'} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
+        return [title, self.table, *(f"Note: {note}" for note in self.notes)]
+
+
+def _where_defined(values: Floats, summarise: Callable[[Floats], Any]) -> Floats:
+    if not np.isnan(values).any():
+        return summarise(values)
+    defined = [column[~np.isnan(column)] for column in values.T]
+    return np.array([summarise(column) if len(column) > 1 else np.nan for column in defined])
+
+
+def bootstrap(
+    fit: Fit,
+    data: Any,
+    replicates: int = 999,
+    *,
+    parametric: bool = False,
+    sample_weight: Any = None,
+    labels: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Any = None,
+) -> Bootstrap:
+    """Refit to resampled rows, or with `parametric` to rows drawn from the fit.
+
+    `data`, `sample_weight` and `labels` must be those of the fit. Its family, constraints, prior and noise carry over.
+    """
+    if not isinstance(fit, Fit):
+        raise GaussmixError(
+            f"bootstrap takes a Fit, such as gm.fit(data, 2) or selection.best, not a {type(fit).__name__}."
+        )
+    mixture, replicates = fit.mixture, whole_number(replicates, "replicates", 2)
+    check_memory(
+        24.0 * replicates * mixture.k * mixture.d**2,
+        f"{replicates:,} replicates",
+        "Use fewer replicates or columns.",
+    )
+    options = Options(
+        constraints=fit.constraints,
+        prior=fit.prior,
+        noise=bool(mixture.noise),
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    classes = Classes(fit.k, mixture.component_names)
+    source, classes = open_source(data, options.threads, sample_weight, labels, classes, mixture.columns)
+    survey = Survey(source, options, fit.k, searching=False)
+    if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
+        raise GaussmixError(
+            f"The fit is of {plural(fit.n, 'row')}{' with labels' * fit._partly_labelled}, and these data have "
+            f"{survey.n:,}{' with labels' * (classes.count > 0)}. Pass the same data, sample_weight and labels as to the fit."
+        )
+    problem = survey.problem(BY_CODE[fit.covariance], fit.k)
+    start = starting_point(survey, problem, mixture)
+    # Components that the fit holds at a floor stay there.
+    held = (fit._floored >= 0)[:, None]
+    problem = problem._replace(
+        floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors)
+    )
+    least, shelf = (
+        min(rows_for_own_spread(problem), mixture.weights.min() * fit.n / 2),
+        shelf_for(problem.size),
+    )
+
+    def refit(batch: Batch, generator: np.random.Generator) -> Components | None:
+        with shelf.lend(Runner, problem.size, problem.family.code) as runner:
+            outcome = runner.run(problem, batch.rows(), start, _STOPPING)
+        collapsed = ((outcome.floored >= 0) > held[:, 0]).any() or outcome.components.weights[
+            : fit.k
+        ].min() * fit.n < least
+        return None if collapsed or outcome.restarts or outcome.status != CONVERGED else outcome.components
+
+    make = simulator(survey, mixture) if parametric else resampler(survey)
+    usable = list(filter(None, run_replicates(make, refit, replicates, options)))
+    if len(usable) < 2:
+        raise GaussmixError(
+            "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
+        )
+    return Bootstrap(
+        fit,
+        _stack(survey, _matched(usable, start, problem, classes.count)),
+        replicates,
+        replicates - len(usable),
+        parametric,
+    )
+
+
+def _matched(
+    replicates: list[Components], original: Components, problem: Problem, labelled: int
+) -> list[Components]:
+    """Each replicate's components in the order that puts them nearest to the original ones."""
+    means, variances = np.array([r.means for r in replicates]), np.array([r.variances for r in replicates])
+    roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
+    distances = np.empty((len(replicates), problem.k, problem.k))
+    for j in range(problem.k):  # Bhattacharyya's distance, column by column
+        both = variances + original.variances[j]
+        apart = (means - original.means[j]) ** 2 / both + np.log(
+            both**2 / (4 * variances * original.variances[j])
+        )
+        distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
+    for i in np.flatnonzero((distances.argmin(axis=2) != np.arange(problem.k)).any(axis=1)):
+        from scipy.optimize import linear_sum_assignment
+
+        replicates[i] = replicates[i].take(linear_sum_assignment(distances[i])[1])
+    return replicates
+
+
+def _stack(survey: Survey, replicates: list[Components]) -> Estimates:
+    if survey.set_aside:
+        replicates = [survey.set_aside.widen_components(replicate) for replicate in replicates]
+    means = np.array([replicate.means for replicate in replicates])
+    weights = np.array([replicate.weights for replicate in replicates])[:, : means.shape[1]]
+    covariances = np.array([replicate.matrices for replicate in replicates])
+    sds = np.sqrt(covariances.diagonal(axis1=2, axis2=3))
+    lines = map(Line, weights, means[..., 0], sds[..., 0])
+    return Estimates(
+        weights,
+        means,
+        sds,
+        covariances,
+        np.array([line.thresholds() for line in lines]) if survey.width == 1 else None,
+    )

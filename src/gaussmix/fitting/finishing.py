@@ -1,0 +1,183 @@
+"""From a search's best candidate to the exact optimum on all rows, and from there to a `Fit`."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from ..checks import Floats, plural
+from ..distribution.components import Components
+from ..distribution.mixture import Mixture
+from ..em import guard
+from ..em.loop import CONVERGED, SINGULAR
+from ..em.problem import Outcome, Problem, Stopping
+from ..em.rounding import floors_for_polish
+from ..em.runner import Runner, Watcher
+from ..em.search import Search
+from ..errors import GaussmixError
+from ..kernels.records import Cells
+from ..kernels.shelf import shelf_for
+from ..kernels.single import LEAST_COLUMNS
+from ..results import Fit
+from ..sources.labels import Classes
+from .survey import Survey
+
+
+def run_on_all_rows(
+    survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
+) -> Outcome:
+    profile = survey.profile
+    single = (
+        survey.single
+        and stopping.textbook
+        and problem.d >= LEAST_COLUMNS
+        and problem.cells == Cells.EXACT
+        and max(-profile.lowest.min(), profile.highest.max()) < 1e9
+    )
+    rows = survey.source.sweeper(profile, problem.size, survey.columns)
+    with shelf_for(problem.size).lend(Runner, problem.size, problem.family.code) as runner:
+        outcome = runner.run(problem, rows, start, stopping, watch, single)
+    if outcome.status == SINGULAR:
+        raise GaussmixError(
+            "A covariance became singular. Use fewer components, a simpler family, or a prior."
+        )
+    return outcome
+
+
+def hand_over(survey: Survey, problem: Problem, search: Search) -> tuple[Problem, Components]:
+    """The problem and the start with which to finish a search."""
+    if search.best is None:
+        raise GaussmixError(
+            "Every start ended in a singular covariance. Use fewer components or a simpler family."
+        )
+    outcome, rounding = search.best.outcome, survey.sample.rounding
+    components = outcome.components
+    if rounding.blur is not None:
+        problem = problem._replace(
+            floors=floors_for_polish(components.conditional_variances, outcome.blur, rounding)
+        )
+    # A component that is thin in the sample has more rows to find.
+    return problem, components if survey.whole else guard.shrunk(search.problem, components)
+
+
+def as_mixture(survey: Survey, problem: Problem, components: Components, classes: Classes) -> Mixture:
+    k, noise, names = problem.k, problem.noise, classes.names
+    if noise:
+        noise = replace(noise, weight=min(components.weights[k], 1 - 1e-16))
+    if names:
+        names = (*names, *(f"unlabelled {j}" for j in range(len(names), k)))[:k]
+    return Mixture._of(
+        components._replace(weights=components.weights[:k]),
+        noise,
+        survey.set_aside,
+        survey.source.names,
+        names,
+    )
+
+
+def as_fit(
+    survey: Survey,
+    problem: Problem,
+    outcome: Outcome,
+    classes: Classes,
+    keep_order: bool,
+    notes: tuple[str, ...] = (),
+) -> Fit:
+    if not keep_order:
+        order = _order(survey, problem, outcome.components.means, classes.count)
+        outcome = outcome._replace(components=outcome.components.take(order), floored=outcome.floored[order])
+        if problem.floors.ndim > 1:
+            problem = problem._replace(floors=problem.floors[order])
+    options, classes_count = survey.options, len(outcome.components.weights)
+    return Fit(
+        mixture=as_mixture(survey, problem, outcome.components, classes),
+        covariance=problem.family.code,
+        n=survey.n,
+        loglik=outcome.loglik,
+        trace=np.array(outcome.trace),
+        converged=outcome.status == CONVERGED,
+        restarts=outcome.restarts,
+        n_params=problem.parameter_count,
+        entropy=min(max(1 - outcome.entropy / (survey.n * math.log(classes_count)), 0.0), 1.0)
+        if classes_count > 1
+        else 1.0,
+        constraints=options.constraints,
+        prior=options.prior,
+        _doubt=outcome.doubt,
+        _notes=(
+            *survey.notes,
+            *notes,
+            *_run_notes(survey, outcome),
+            *degeneracy_notes(survey, problem, outcome),
+        ),
+        _partly_labelled=classes.count > 0,
+        _floors=problem.floors,
+        _floored=outcome.floored,
+    )
+
+
+def _order(survey: Survey, problem: Problem, means: Floats, labelled: int) -> list[int]:
+    """By the first column's mean, among components that neither labels nor constraints tell apart."""
+    keys = (survey.set_aside.widen(means) if survey.set_aside else means).tolist()
+    places = defaultdict(list)
+    for j in range(labelled, problem.k):
+        places[problem.bindings and problem.bindings.role(j)].append(j)
+    order = list(range(problem.k))
+    for alike in places.values():
+        for place, j in zip(alike, sorted(alike, key=keys.__getitem__), strict=True):
+            order[place] = j
+    return order
+
+
+def _run_notes(survey: Survey, outcome: Outcome) -> list[str]:
+    notes = []
+    if outcome.restarts:
+        notes.append(
+            f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest."
+        )
+    if outcome.status != CONVERGED and survey.options.steps is None:
+        notes.append(
+            f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise max_iter."
+        )
+    return notes
+
+
+def rows_for_own_spread(problem: Problem) -> float:
+    """The rows below which a component cannot support what it estimates alone."""
+    if "V" not in problem.family.code or problem.prior:
+        return 0.5
+    return problem.d + 0.5 if problem.family.code in ("VVV", "EVV") else 1.5
+
+
+def degeneracy_notes(survey: Survey, problem: Problem, outcome: Outcome) -> list[str]:
+    notes, thin = [], []
+    _, means, _ = components = outcome.components
+    for j, (weight, column) in enumerate(
+        zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)
+    ):
+        rows = weight * survey.n
+        if rows < rows_for_own_spread(problem) + (problem.d == 1):
+            thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
+        elif column >= 0:
+            values = survey.sample.batch.values[:, column]
+            nearest = values[np.nanargmin(np.abs(values - means[j, column]))]
+            spread = components.variances[j, column]
+            floor = np.broadcast_to(problem.floors, means.shape)[j, column]
+            if spread > 4 * floor:
+                what = f"is flat: in it, {survey.name(column)} is determined by the other columns"
+            elif (
+                np.abs(values[values != nearest] - means[j, column]) > 2 * spread**0.5
+            ).all() or spread < 1e-20 * nearest**2:
+                what = f"is a point mass at {nearest:.6g} in {survey.name(column)}"
+            else:
+                what = f"would collapse on to the value {nearest:.6g} in {survey.name(column)}"
+            notes.append(
+                f"Component {j} {what}, so its variance is held at a floor set by the data's resolution."
+            )
+    if thin:
+        notes.append(
+            f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate a spread reliably. "
+            "Consider fewer components, a simpler family, noise=True or a prior."
+        )
+    return notes

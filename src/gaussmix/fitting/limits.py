@@ -1,0 +1,62 @@
+"""Quick refusals of what cannot be fitted."""
+
+import os
+
+import numpy as np
+
+from ..checks import column_name
+from ..errors import GaussmixError
+from ..kernels.records import Form, Size
+from ..sources.source import Profile, Source
+
+LARGEST_VALUE = 1e140  # squares and their sums must stay finite
+SMALLEST_RANGE = 1e-130
+MOST_COMPONENTS = 10_000
+_COPIES = 32  # of the parameters, in the loop, its history and the search
+
+
+def _memory() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16e9
+
+
+def check_memory(needed: float, what: str, remedy: str) -> None:
+    if needed > 1e9 and needed > _memory():
+        raise GaussmixError(
+            f"{what} need about {needed / 1e9:,.0f} GB of memory, and this machine has {_memory() / 1e9:,.0f} GB. {remedy}"
+        )
+
+
+def check_size(size: Size) -> None:
+    if size.k > MOST_COMPONENTS:
+        raise GaussmixError(f"k is {size.k:,}, and the limit is {MOST_COMPONENTS:,}. Use fewer components.")
+    remedy = (
+        "Use fewer components" if size.form == Form.DIAGONAL else 'Use a diagonal family (covariance="diag")'
+    )
+    check_memory(
+        8.0 * _COPIES * size.numbers,
+        f"{size.k:,} components in {size.d:,} columns",
+        f"{remedy}, or fewer columns.",
+    )
+
+
+def check_values(source: Source, profile: Profile) -> None:
+    if profile.rows == 0:
+        raise GaussmixError("No row has an observed value and a weight above 0, so there is nothing to fit.")
+    for c, (low, high) in enumerate(zip(profile.lowest.tolist(), profile.highest.tolist(), strict=True)):
+        if low > high:
+            raise GaussmixError(
+                f"Every value in {column_name(source.names, c)} is missing. Leave the column out."
+            )
+        if max(-low, high) > LARGEST_VALUE or 0 < high - low < SMALLEST_RANGE:
+            if np.isinf([low, high]).any():
+                source.refuse_infinities(profile)
+            raise GaussmixError(
+                f"The values in {column_name(source.names, c)} run from {low:g} to {high:g}, and their squares "
+                "cannot be represented. Rescale the column, or mark codes for missing values as NaN."
+            )
+    if profile.rows > 1 and profile.n <= 1 + 1e-4:
+        raise GaussmixError(
+            f"The weights add up to {profile.n:.6g}, but they are frequencies: a weight of 3 is the row three times. "
+            f"Normalised ones would switch off BIC's penalty. Multiply them by {profile.rows / profile.n:.6g}, "
+            "so that they add up to the number of rows."
+        )

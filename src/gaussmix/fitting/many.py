@@ -1,0 +1,226 @@
+"""`fit_each`: a separate fit for each column, item or group."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import row_weights
+from ..display import Listing, Summarised
+from ..errors import GaussmixError
+from ..families.constraints import Constraints
+from ..families.prior import Prior
+from ..results import Fit
+from ..sources.labels import Classes
+from ..sources.opening import open_source
+from ..tables import Table, as_table
+from ..tables.categories import categories
+from ..tables.splitting import frame_columns, split_off
+from ..threads import each
+from .options import Options
+from .progress import Progress, reporting
+from .selection import parse_request, select_source
+from .single import fit_data, implied_k, parse_start
+
+
+class Fits(Summarised, Sequence[Fit | GaussmixError]):
+    """Fits in the order of their input, found by position or by name. A failure is its error."""
+
+    def __init__(
+        self, names: Iterable[Any], results: Iterable[Fit | GaussmixError], notes: Iterable[str] = ()
+    ) -> None:
+        self.names, self._results, self.notes = list(names), tuple(results), tuple(notes)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return Fits(self.names[key], self._results[key])
+        if isinstance(key, str) and key not in self.names:
+            raise KeyError(key)
+        return self._results[self.names.index(key) if isinstance(key, str) else key]
+
+    @cached_property
+    def table(self) -> Listing:
+        """A row for each fit. Those in one dimension show their parameters and thresholds."""
+        rows = [{"name": name, **_describe(result)} for name, result in zip(self.names, self, strict=True)]
+        columns = Listing.of_rows(rows).to_dict()
+        return Listing(
+            {
+                **{n: c for n, c in columns.items() if n not in ("notes", "error")},
+                "notes": [row.get("notes") for row in rows],
+                "error": [row.get("error") for row in rows],
+            }
+        )
+
+    def summary(self) -> list[str | Listing]:
+        failed = sum(isinstance(result, GaussmixError) for result in self)
+        return [
+            f"{len(self) - failed:,} fitted, {failed:,} failed",
+            self.table,
+            *(f"Note: {note}" for note in self.notes),
+        ]
+
+
+def _describe(result: Fit | GaussmixError) -> dict[str, Any]:
+    if isinstance(result, GaussmixError):
+        return {"error": str(result)}
+    mixture = result.mixture
+    row = {name: getattr(result, name) for name in ("n", "k", "covariance", "loglik", "bic", "converged")}
+    parameters = {"weight": mixture.weights}
+    if mixture.d == 1:
+        parameters |= {
+            "mean": mixture.means[:, 0],
+            "sd": mixture.sds[:, 0],
+            "threshold": mixture.thresholds(),
+        }
+    for kind, values in parameters.items():
+        row |= {f"{kind}_{j}": value for j, value in enumerate(values.tolist())}
+    return row | {"notes": " ".join(result.notes) or None}
+
+
+def fit_each(
+    data: Any,
+    k: int | Iterable[int] | None = None,
+    *,
+    by: Any = None,
+    covariance: str | Iterable[str] | None = None,
+    criterion: str = "bic",
+    start: Any = None,
+    steps: int | None = None,
+    sample_weight: Any = None,
+    labels: Any = None,
+    constraints: Constraints | None = None,
+    prior: Prior | None = None,
+    noise: bool = False,
+    effort: float = 1,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Any = None,
+) -> Fits:
+    """Fit each column of a table, each item of a list or dict, or each group of rows.
+
+    Args:
+        k: one number, as for `fit`; or several, and each item gets the best of its own `select`.
+        by: each row's group, or the name of the column that holds it.
+        covariance: full for one k, and all families for several, by default.
+        sample_weight, labels: for each row of a table; for a list, a list with an entry for each item.
+
+    Each result is what `fit` or `select` gives for that item alone. The other options are theirs.
+    """
+    options = Options(
+        steps=steps,
+        constraints=constraints,
+        prior=prior,
+        noise=noise,
+        effort=effort,
+        tol=tol,
+        max_iter=max_iter,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    solve = _solver(k, covariance, criterion, start, replace(options, threads=1, progress=None))
+    items, notes = _items(data, by, sample_weight, labels)
+    done = count(1)
+    with reporting(progress) as report:
+
+        def attempt(item: _Item) -> Fit | GaussmixError:
+            try:
+                return solve(item)
+            except GaussmixError as error:
+                return GaussmixError(*error.args)  # without the traceback, which holds the rows
+            finally:
+                report(Progress("Fitting", next(done), len(items)))
+
+        return Fits((item.name for item in items), each(attempt, items, options.threads), notes)
+
+
+class _Item(NamedTuple):
+    name: Any
+    data: Any
+    weights: Any
+    labels: Any
+
+
+def _solver(k: Any, covariance: Any, criterion: str, start: Any, options: Options) -> Callable[[_Item], Fit]:
+    """Mistakes in the options are raised here, once, rather than for every item."""
+    several = np.iterable(k) or not isinstance(covariance, str | None) or str(covariance).lower() == "all"
+    start = parse_start(start)
+    if not several:
+        parse_request(1, covariance or "full", criterion, None)
+        if implied_k(k, start, options.constraints) is None:
+            raise GaussmixError(
+                "Say how many components to fit, as in gm.fit_each(table, 2), or give a range."
+            )
+        return lambda item: fit_data(
+            item.data, k, covariance or "full", options, start, item.weights, item.labels
+        )
+    if start is not None or options.steps is not None:
+        raise GaussmixError("start and steps need a single k and a single family.")
+    request = parse_request(k, covariance or "all", criterion, options.constraints)
+
+    def choose(item: _Item) -> Fit:
+        source, classes = open_source(item.data, 1, item.weights, item.labels, Classes())
+        return select_source(source, request, options, classes).best
+
+    return choose
+
+
+def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], tuple[str, ...]]:
+    if by is None and isinstance(data, Mapping | list | tuple) and not isinstance(data, Table):
+        named = list(data.items() if isinstance(data, Mapping) else enumerate(data))
+        if not named or np.isscalar(named[0][1]):
+            raise GaussmixError(
+                "fit_each takes a table, or a list of data sets. For one data set, use gm.fit."
+            )
+        extras = [_for_each_item(extra, [name for name, _ in named]) for extra in (weights, labels)]
+        return [_Item(*pair, *extra) for pair, *extra in zip(named, *extras, strict=True)], ()
+    data, (weights, labels, by) = split_off(data, weights, labels, by)
+    if by is None and (columns := frame_columns(data)):
+        return [_Item(name, column, weights, labels) for name, column in columns], ()
+    values, names, notes = as_table(data)
+    weights = None if weights is None else row_weights(weights, len(values))
+    if by is None:
+        return [
+            _Item(
+                names[c] if names else c,
+                Table(values[:, c : c + 1], names and names[c : c + 1]),
+                weights,
+                labels,
+            )
+            for c in range(values.shape[1])
+        ], notes
+    groups, codes = categories(by, "by")
+    labels = None if labels is None else np.asarray(labels, object)
+    if len(codes) != len(values) or (labels is not None and len(labels) != len(values)):
+        raise GaussmixError(f"by and labels need an entry for each of the {len(values)} rows.")
+    ungrouped, *members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])
+    if len(ungrouped):
+        notes += (f"Left out the rows that have no group: {len(ungrouped):,}.",)
+    return [
+        _Item(
+            group,
+            Table(values[rows], names),
+            *(None if extra is None else extra[rows] for extra in (weights, labels)),
+        )
+        for group, rows in zip(groups, members, strict=True)
+    ], notes
+
+
+def _for_each_item(extra: Any, names: list[Any]) -> list[Any]:
+    if extra is None or isinstance(extra, str):
+        return [extra] * len(names)
+    if isinstance(extra, Mapping):
+        return [extra.get(name) for name in names]
+    if len(extra) != len(names):
+        raise GaussmixError(
+            f"With a list of {len(names)} data sets, sample_weight and labels need one entry for each."
+        )
+    return list(extra)

@@ -1,0 +1,79 @@
+"""Parameters -> the factors and constants that the sweep evaluates."""
+
+import math
+
+from .language.routines import routine
+from .language.views import flat
+from .matrices import add_multiple, cholesky, copy, fill, invert_lower, multiply, transpose
+from .records import Densities, Parameters
+
+LOG_TWO_PI = math.log(2 * math.pi)
+# A shared basis measures rows from one origin, which costs digits when the means are many widths from it.
+_FARTHEST_SHARED = 300.0
+
+
+@routine
+def prepare(parameters: Parameters, densities: Densities) -> bool:
+    """Fill in `densities`. False unless the mixture is valid."""
+    weights, covariances, factors = parameters.weights, parameters.covariances, densities.factors
+    k, d = parameters.means.shape
+    log_determinant = 0.0
+    for j in range(k):
+        sharpness = densities.sharpness[j]
+        copy(parameters.means[j], densities.means[j])
+        if len(factors) == 0:
+            copy(parameters.means[j], densities.centres[j])
+            log_determinant = 0.0
+            for c in range(d):
+                sharpness[c] = 1 / covariances[j, 0, c]
+                densities.scales[j, c] = math.sqrt(sharpness[c])
+                log_determinant -= math.log(sharpness[c])
+        elif j < len(factors):
+            log_determinant = cholesky(covariances[j], factors[j])
+            invert_lower(factors[j])
+            fill(sharpness, 0.0)
+            for i in range(d):
+                for c in range(i + 1):
+                    sharpness[c] += factors[j, i, c] * factors[j, i, c]
+        else:
+            copy(densities.sharpness[0], sharpness)
+        if not (math.isfinite(log_determinant) and weights[j] >= 0):
+            return False
+        densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2
+    if len(weights) > k:
+        if not weights[k] >= 0:
+            return False
+        densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
+    densities.inverted = False
+    densities.shared = len(densities.basis) > 0 and _share_basis(parameters, densities)
+    if densities.incomplete:
+        find_precisions(densities)
+    return True
+
+
+@routine
+def _share_basis(parameters: Parameters, densities: Densities) -> bool:
+    k, d = parameters.means.shape
+    origin, basis = densities.origin, densities.basis
+    copy(flat(densities.factors[0] if densities.tied else parameters.axes[0]), flat(basis))
+    fill(origin, 0.0)
+    for j in range(k):
+        add_multiple(origin, 1 / k, parameters.means[j], d)
+    for j in range(k):
+        for i in range(d):
+            centre = 0.0
+            for c in range(d):
+                centre += basis[i, c] * (parameters.means[j, c] - origin[c])
+            scale = 1.0 if densities.tied else 1 / math.sqrt(parameters.spectra[j, i])
+            densities.centres[j, i], densities.scales[j, i] = centre, scale
+            if not abs(centre * scale) < _FARTHEST_SHARED:
+                return False
+    return True
+
+
+@routine
+def find_precisions(densities: Densities) -> None:
+    for j in range(0 if densities.inverted else len(densities.factors)):
+        transpose(densities.factors[j], densities.scratch)
+        multiply(densities.scratch, densities.factors[j], densities.precisions[j])
+    densities.inverted = True

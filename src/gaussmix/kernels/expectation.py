@@ -1,0 +1,171 @@
+"""The E step on one tile: log densities, then posteriors."""
+
+from .language.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
+from .language.functions import any_above, choose, exp, finite, log
+from .language.routines import call, routine
+from .language.views import LaneMatrix, LaneVector
+from .records import CHUNK, CHUNK_VECTORS, DOUBT, ENTROPY, LOGLIK, Sweep, Tile
+
+_PANEL_ROWS = 4
+_PANEL = Shape(_PANEL_ROWS, CHUNK_VECTORS)
+_PAIR = Shape(2, CHUNK_VECTORS)
+
+
+@routine
+def full_log_density(
+    tile: Tile, x: LaneMatrix, mean: LaneVector, factor: LaneMatrix, constant: float, result: LaneVector
+) -> None:
+    """constant - |factor (x - mean)|^2 / 2, for a lower triangular factor."""
+    strip, d = tile.strip, len(factor)
+    ragged = d % _PANEL_ROWS  # taken from the top of the triangle, where rows are short
+    for t in range(0, tile.padded, span(x, CHUNK)):
+        for c in range(d):
+            store(strip, (c, 0), load(x, (c, t), CHUNK) - mean[c])
+        distance = zeros(x, CHUNK)
+        for i in range(ragged):
+            z = zeros(x, CHUNK)
+            for c in range(i + 1):
+                z += factor[i, c] * load(strip, (c, 0), CHUNK)
+            distance += z * z
+        for i in range(ragged, d, _PANEL_ROWS):
+            panel = zeros(x, _PANEL)
+            for c in range(i + _PANEL_ROWS):
+                panel += spread(factor, (i, c), _PANEL) * load(strip, (c, 0), CHUNK)
+            distance += sum_rows(panel * panel)
+        store(result, t, finite(constant - 0.5 * distance))
+
+
+@routine
+def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> None:
+    """The log densities of components first..last, which are diagonal in the coordinates of `x`."""
+    centres, scales, constants = sweep.densities.centres, sweep.densities.scales, sweep.densities.constants
+    result, d = sweep.tile.posteriors, len(sweep.rows.columns)
+    for t in range(0, sweep.tile.padded, span(x, CHUNK)):
+        for j in range(first, last):
+            centre, scale = centres[j], scales[j]
+            squares = zeros(x, _PAIR)
+            for c in range(0, d, 2):
+                z = (load(x, (c, t), _PAIR) - spread(centre, c, _PAIR)) * spread(scale, c, _PAIR)
+                squares += z * z
+            store(result, (j, t), finite(constants[j] - 0.5 * sum_rows(squares)))
+
+
+@routine
+def diagonal_log_densities(sweep: Sweep) -> None:
+    diagonal_log_density(sweep, sweep.tile.x, 0, len(sweep.densities.means))
+
+
+@routine
+def full_log_densities(sweep: Sweep) -> None:
+    tile, densities = sweep.tile, sweep.densities
+    for j in range(len(densities.means)):
+        factor = densities.factors[0 if densities.tied else j]
+        full_log_density(tile, tile.x, densities.means[j], factor, densities.constants[j], tile.posteriors[j])
+
+
+@routine
+def shared_log_densities(sweep: Sweep) -> None:
+    """Change the basis once, after which every component is diagonal."""
+    tile, densities = sweep.tile, sweep.densities
+    if not densities.shared:
+        full_log_densities(sweep)
+        return
+    x, origin, basis, d = tile.x, densities.origin, densities.basis, len(sweep.rows.columns)
+    for t in range(0, tile.padded, span(x, CHUNK)):
+        for i in range(0, d, _PANEL_ROWS):
+            panel = zeros(x, _PANEL)
+            for c in range(min(i + _PANEL_ROWS, d) if densities.tied else d):
+                panel += spread(basis, (i, c), _PANEL) * (load(x, (c, t), CHUNK) - origin[c])
+            store(tile.altered, (i, t), panel)
+    diagonal_log_density(sweep, tile.altered, 0, len(densities.means))
+
+
+@routine
+def find_log_densities(sweep: Sweep) -> None:
+    """Every class's weighted log density at every row of the tile."""
+    tile, densities, labels = sweep.tile, sweep.densities, sweep.rows.labels
+    result, blur, k = tile.posteriors, tile.blur, len(densities.means)
+    classes, step = len(densities.constants), span(result, CHUNK)
+    if classes > k:
+        for t in range(0, tile.padded, step):
+            store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
+    call(sweep.log_densities, sweep)
+    if len(sweep.rows.blur):
+        for j in range(k):
+            sharpness = densities.sharpness[j]
+            for t in range(0, tile.padded, step):
+                log_density = load(result, (j, t), CHUNK)
+                for c in range(len(sharpness)):
+                    log_density -= 0.5 * sharpness[c] * load(blur, (c, t), CHUNK)
+                store(result, (j, t), finite(log_density))
+    for t in range(tile.count if len(labels) else 0):
+        label = labels[tile.ids[t]]
+        for j in range(classes if label >= 0 else 0):
+            if j != label:
+                result[j, t] = 2 * min(result[label, t], 0.0) - 1000  # out of reach, yet finite
+
+
+@routine
+def find_top(sweep: Sweep) -> None:
+    """Each row's largest log density, and the classes that come within the cut-off of it somewhere."""
+    tile, classes, cutoff = sweep.tile, len(sweep.densities.constants), sweep.cutoff
+    log_densities, tops, padded, step = tile.posteriors, tile.top, tile.padded, span(tile.x, CHUNK)
+    for t in range(0, padded, step):
+        top = load(log_densities, (0, t), CHUNK)
+        for j in range(1, classes):
+            other = load(log_densities, (j, t), CHUNK)
+            top = choose(other, top, other, top)
+        store(tops, t, top)
+    live_count = 0
+    for j in range(classes):
+        for t in range(0, padded, step):
+            if any_above(
+                load(log_densities, (j, t), CHUNK) - load(tops, t, CHUNK), zeros(tops, CHUNK) + cutoff
+            ):
+                tile.live[live_count] = j
+                live_count += 1
+                break
+    tile.live_count = live_count
+
+
+@routine
+def find_posteriors(sweep: Sweep) -> None:
+    """Turn the live classes' log densities into posteriors up to `tile.scale`, and add up the totals."""
+    find_top(sweep)
+    tile, cutoff = sweep.tile, sweep.cutoff
+    posteriors, live, live_count, step = tile.posteriors, tile.live, tile.live_count, span(tile.x, CHUNK)
+    loglik = entropy = zeros(posteriors, CHUNK)
+    for t in range(0, tile.padded, step):
+        top = load(tile.top, t, CHUNK)
+        sums = information = zeros(posteriors, CHUNK)
+        for i in range(live_count):
+            gap = load(posteriors, (live[i], t), CHUNK) - top
+            share = choose(gap, cutoff, exp(gap), 0.0)
+            store(posteriors, (live[i], t), share)
+            sums += share
+            information += share * gap
+        weights = load(tile.weights, t, CHUNK)
+        scale = weights / sums
+        store(tile.sums, t, sums)
+        store(tile.scale, t, scale)
+        loglik += weights * top
+        entropy -= scale * information
+    totals, doubt = sweep.statistics.totals, _sum_logs(tile, len(sweep.rows.weights) > 0)
+    totals[LOGLIK] += total(loglik) + doubt
+    totals[ENTROPY] += total(entropy) + doubt
+    totals[DOUBT] += doubt
+
+
+@routine
+def _sum_logs(tile: Tile, weighted: bool) -> float:
+    """The weighted sum of log(tile.sums). Unweighted rows are multiplied, so that many share one log."""
+    sums, weights, step = tile.sums, tile.weights, span(tile.sums, CHUNK)
+    logs = zeros(sums, CHUNK)
+    product = ones = logs + 1.0
+    for t in range(0, tile.padded, step):
+        weight = load(weights, t, CHUNK)
+        product *= choose(weight, 0.0, load(sums, t, CHUNK), 1.0)
+        if weighted or t + step == tile.padded or any_above(product, ones * 1e25):
+            logs += (weight if weighted else ones) * log(product)
+            product = ones
+    return total(logs)

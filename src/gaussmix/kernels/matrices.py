@@ -1,0 +1,104 @@
+"""Dense linear algebra on one component's matrices. BLAS would bring its own threads and slow compilation."""
+
+import math
+
+from .language.blocks import Shape, load, span, spread, store, total, zeros
+from .language.routines import routine
+from .language.views import Matrix, Vector
+
+_VECTOR = Shape(1, 1)
+_PAIR = Shape(1, 2)
+_ROWS = 4
+_PANEL = Shape(_ROWS, 1)
+
+
+@routine
+def fill(target: Vector, value: float) -> None:
+    for i in range(len(target)):
+        target[i] = value
+
+
+@routine
+def copy(source: Vector, target: Vector) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@routine
+def add_multiple(target: Vector, factor: float, source: Vector, length: int) -> None:
+    step = span(target, _VECTOR)
+    whole = length & -step
+    for i in range(0, whole, step):
+        store(target, i, load(target, i, _VECTOR) + factor * load(source, i, _VECTOR))
+    for i in range(whole, length):
+        target[i] += factor * source[i]
+
+
+@routine
+def dot(a: Vector, b: Vector, length: int) -> float:
+    step = span(a, _PAIR)
+    whole = length & -step
+    sums = zeros(a, _PAIR)
+    for i in range(0, whole, step):
+        sums += load(a, i, _PAIR) * load(b, i, _PAIR)
+    result = total(sums)
+    for i in range(whole, length):
+        result += a[i] * b[i]
+    return result
+
+
+@routine
+def transpose(source: Matrix, target: Matrix) -> None:
+    for i in range(len(source)):
+        for j in range(len(source)):
+            target[j, i] = source[i, j]
+
+
+@routine
+def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
+    """product = a b, all square."""
+    d, step = len(a), span(a, _VECTOR)
+    if d < step or d < _ROWS:
+        for i in range(d):
+            for j in range(d):
+                entry = 0.0
+                for c in range(d):
+                    entry += a[i, c] * b[c, j]
+                product[i, j] = entry
+        return
+    # A ragged last block is moved back to overlap its neighbour.
+    for across in range(0, d, step):
+        j = min(across, d - step)
+        for down in range(0, d, _ROWS):
+            i = min(down, d - _ROWS)
+            block = zeros(a, _PANEL)
+            for c in range(d):
+                block += spread(a, (i, c), _PANEL) * load(b, (c, j), _VECTOR)
+            store(product, (i, j), block)
+
+
+@routine
+def cholesky(covariance: Matrix, factor: Matrix) -> float:
+    """Set the lower triangle of `factor`, and return log det: NaN unless the matrix is positive definite."""
+    log_determinant = 0.0
+    for i in range(len(covariance)):
+        row = factor[i]
+        for c in range(i):
+            row[c] = (covariance[i, c] - dot(row, factor[c], c)) / factor[c, c]
+        pivot = covariance[i, i] - dot(row, row, i)
+        if not pivot > 0:
+            return math.nan
+        row[i] = math.sqrt(pivot)
+        log_determinant += math.log(pivot)
+    return log_determinant
+
+
+@routine
+def invert_lower(factor: Matrix) -> None:
+    for i in range(len(factor)):
+        row = factor[i]
+        row[i] = 1 / row[i]
+        for c in range(i):
+            coefficient = -row[c] * row[i]
+            row[c] = 0.0
+            add_multiple(row, coefficient, factor[c], c + 1)

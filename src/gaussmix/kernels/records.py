@@ -1,0 +1,275 @@
+"""What a sweep reads and writes: rows, a mixture's densities, scratch for one tile, and statistics."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .language.blocks import HOST, Shape
+from .language.structs import Struct
+from .language.views import (
+    Indices,
+    LaneMatrices,
+    LaneMatrix,
+    LaneVector,
+    Matrices,
+    Matrix,
+    Vector,
+    aligned_zeros,
+)
+
+# Register blocks. Lanes run over the rows of the data, and the rows of a block over its columns.
+CHUNK_VECTORS = 4 if HOST.registers >= 32 else 3
+GROUP_ROWS = 4 if HOST.registers >= 32 else 3
+VECTOR = Shape(1, 1)
+CHUNK = Shape(1, CHUNK_VECTORS)
+CHUNK_LANES = CHUNK_VECTORS * HOST.vector_bytes // 8  # of float64
+PAD = 4  # spare rows or entries, so that the last block of a loop may overrun
+_SLAB = 384  # rows of float64; a quarter of it is still a multiple of every host's chunk
+
+
+class Form(IntEnum):
+    """The structure of the covariances, which decides how cheap a sweep can be."""
+
+    DIAGONAL = 0
+    TIED = 1  # all equal
+    ALIGNED = 2  # diagonal in one shared basis
+    FULL = 3
+
+
+class Cells(IntEnum):
+    """What the rows hold."""
+
+    EXACT = 0
+    INCOMPLETE = 1
+    INTERVALS = 2
+
+
+class Size(NamedTuple):
+    k: int
+    d: int
+    form: Form
+    noise: bool = False
+    cells: Cells = Cells.EXACT
+
+    @property
+    def covariance_shape(self) -> tuple[int, int, int]:
+        """A diagonal covariance is stored as a single row."""
+        return self.k, 1 if self.form == Form.DIAGONAL else self.d, self.d
+
+    @property
+    def numbers(self) -> int:
+        return math.prod(self.covariance_shape) + self.k * (self.d + 1)
+
+    @property
+    def row_cost(self) -> int:
+        """Roughly the arithmetic operations that a sweep spends on one row."""
+        quadratic = {Form.DIAGONAL: 0, Form.TIED: 1}.get(self.form, self.k) * 2 * self.d**2
+        return (quadratic + self.k * (8 * self.d + 80) + 100) * (1 if self.cells == Cells.EXACT else 3)
+
+
+def carve(*shapes: tuple[int, ...]) -> list[NDArray[np.float64]]:
+    """One flat array, followed by consecutive parts of it in the given shapes."""
+    sizes = [math.prod(shape) for shape in shapes]
+    whole, parts, start = np.zeros(sum(sizes)), [], 0
+    for shape, size in zip(shapes, sizes, strict=True):
+        parts.append(whole[start : start + size].reshape(shape))
+        start += size
+    return [whole, *parts]
+
+
+class Rows(Struct):
+    """A table in the caller's memory. The optional arrays have an entry for each row, or none."""
+
+    address: int
+    count: int
+    stride: int
+    columns: Indices  # byte offsets within a row
+    single: bool  # float32 cells
+    order: Indices  # the order in which to visit the rows
+    weights: Vector
+    labels: Indices  # the known component, or -1
+    blur: Matrix  # the variance of each cell's rounding error
+    intervals: Matrix  # in one dimension, the bounds that each value is known to lie between
+
+
+NO_ROWS = Rows()
+
+
+class Parameters(Struct):
+    """A mixture inside the loop. `values` holds the weights, means and covariances end to end."""
+
+    values: Vector
+    weights: Vector  # with one more for noise
+    means: Matrix
+    covariances: Matrices
+    axes: Matrices  # for families with an orientation: eigenvectors as rows, shared or for each component
+    spectra: Matrix  # the variances along those axes
+
+
+def new_parameters(size: Size) -> Parameters:
+    values, weights, means, covariances = carve(
+        (size.k + size.noise,), (size.k, size.d), size.covariance_shape
+    )
+    return Parameters(values=values, weights=weights, means=means, covariances=covariances)
+
+
+class Densities(Struct):
+    """A mixture in the form that is quickest to evaluate."""
+
+    constants: LaneVector  # each weighted component's log density at its mean; then the noise's
+    means: LaneMatrix
+    factors: LaneMatrices  # inverse Cholesky factors; one alone if tied
+    sharpness: Matrix  # the diagonals of the precisions
+    precisions: Matrices  # filled in for incomplete rows, and otherwise on request
+    inverted: bool
+    incomplete: bool
+    scratch: Matrix
+    # Components that are diagonal, in the columns or (if `shared`) along `basis` from `origin`.
+    shared: bool
+    origin: LaneVector
+    basis: LaneMatrix
+    centres: LaneMatrix
+    scales: LaneMatrix
+    tied: bool
+    noise_log_density: float
+    noise_log_widths: Vector  # what each missing column adds to that
+
+
+def new_densities(size: Size, lane: Any = np.float64) -> Densities:
+    k, d, form, noise, cells = size
+    incomplete = cells == Cells.INCOMPLETE
+    sharing = form in (Form.TIED, Form.ALIGNED) and not incomplete
+    distinct = {Form.DIAGONAL: 0, Form.TIED: 1}.get(form, k)
+    return Densities(
+        constants=np.zeros(k + noise, lane),
+        means=np.zeros((k, d + PAD), lane),
+        factors=np.zeros((distinct, d, d), lane),
+        sharpness=np.zeros((k, d)),
+        precisions=np.zeros((distinct, d, d)),
+        origin=np.zeros(d + PAD, lane),
+        basis=np.zeros((d + PAD if sharing else 0, d), lane),
+        centres=np.zeros((k, d + PAD), lane),
+        scales=np.zeros((k, d + PAD), lane),
+        tied=form == Form.TIED,
+        noise_log_widths=np.zeros(d),
+        incomplete=incomplete,
+        scratch=np.zeros((d, d) if distinct else (0, 0)),
+    )
+
+
+def lane_of(densities: Densities) -> str:
+    return "float32" if densities.means.itemsize == 4 else "float64"
+
+
+class Statistics(Struct):
+    """Sums over rows, weighted by posteriors and taken about the current means. `values` add."""
+
+    values: Vector
+    totals: Vector  # at LOGLIK, ENTROPY and DOUBT
+    counts: Vector
+    first: Matrix
+    second: Matrices  # lower triangles, or diagonals; for a tied covariance only their sum is meaningful
+    blur: Matrix
+
+
+LOGLIK = 0
+ENTROPY = 1
+DOUBT = 2  # minus the log of each row's largest posterior
+
+
+def new_statistics(size: Size) -> Statistics:
+    k, d, form, noise, _ = size
+    second = (k, 1, d + PAD) if form == Form.DIAGONAL else (k, d + PAD, d + PAD)
+    values, totals, counts, first, squares, blur = carve(
+        (3,), (k + noise,), (k + PAD, d + PAD), second, (k + PAD, d + PAD)
+    )
+    return Statistics(values=values, totals=totals, counts=counts, first=first, second=squares, blur=blur)
+
+
+class Tile(Struct):
+    """Scratch for some rows, transposed so that each column of the data is a row here."""
+
+    capacity: int
+    slab: int  # the rows that one pass of the moments takes
+    count: int
+    padded: int  # `count`, rounded up to whole chunks with rows of zero weight
+    ids: Indices  # where the rows came from
+    offsets: Indices
+    x: LaneMatrix
+    weights: LaneVector
+    blur: LaneMatrix
+    altered: LaneMatrix  # x in a shared basis, or with its missing cells filled in
+    posteriors: LaneMatrix  # first log densities, then posteriors up to the factor `scale`
+    top: LaneVector  # the largest log density
+    sums: LaneVector
+    scale: LaneVector
+    live: Indices  # the components that matter in this tile
+    live_count: int
+    strip: LaneMatrix
+    packed: LaneMatrix
+    packed_weights: LaneVector
+    centred: LaneMatrix
+    weighted: LaneMatrix
+
+
+def new_tile(size: Size, lane: str) -> Tile:
+    itemsize = np.dtype(lane).itemsize
+    chunk = CHUNK_VECTORS * HOST.vector_bytes // itemsize
+    slab = (_SLAB if size.k + size.d <= 1024 else _SLAB // 4) * 8 // itemsize
+    # Wide rows give most components few rows each, so a tile must be long to fill their vectors.
+    capacity = slab * (2 if size.d >= 24 and size.form != Form.TIED and size.k <= 64 else 1)
+
+    def scratch(height: int, length: int) -> NDArray[Any]:
+        # An odd number of cache lines to a row keeps a column from landing in a single cache set,
+        # and the spare ones let a chunk start at any row.
+        lines = (length * itemsize // 64 + CHUNK_VECTORS + 1) | 1
+        return aligned_zeros((height, lines * 64 // itemsize), lane)
+
+    d, classes = size.d + PAD, size.k + size.noise + PAD
+    long, short = scratch(3 * d + classes + 4, capacity), scratch(2 * d + PAD + 1, slab)
+    return Tile(
+        capacity=capacity,
+        slab=slab,
+        ids=np.zeros(capacity, np.int64),
+        offsets=np.zeros(capacity + 64, np.int64),
+        x=long[:d],
+        blur=long[d : 2 * d],
+        altered=long[2 * d : 3 * d],
+        posteriors=long[3 * d : -4],
+        weights=long[-4],
+        top=long[-3],
+        sums=long[-2],
+        scale=long[-1],
+        live=np.zeros(classes, np.int64),
+        strip=aligned_zeros((d, chunk), lane),
+        packed=short[:d],
+        centred=short[d : 2 * d],
+        weighted=short[2 * d : -1],
+        packed_weights=short[-1],
+    )
+
+
+class Gaps(Struct):
+    """Scratch for conditioning one component on a row's observed cells."""
+
+    run_ends: Indices  # consecutive rows with the same missing columns form a run
+    runs: int
+    missing: Indices  # the missing columns of each run in turn
+    missing_ends: Indices
+    conditional: Matrix  # the covariance of a run's missing cells, given the others
+
+
+class Sweep(Struct):
+    """One thread's pass over rows. The two steps are addresses, chosen to suit the form and the rows."""
+
+    rows: Rows
+    densities: Densities
+    tile: Tile
+    gaps: Gaps
+    statistics: Statistics
+    cutoff: float  # posteriors below exp(cutoff) count as zero
+    log_densities: int
+    accumulate: int

@@ -1,0 +1,53 @@
+"""The sweep: one fused pass that takes rows to statistics."""
+
+from .expectation import (
+    diagonal_log_densities,
+    find_log_densities,
+    find_posteriors,
+    full_log_densities,
+    shared_log_densities,
+)
+from .incomplete import accumulate_incomplete, incomplete_log_densities, new_gaps
+from .intervals import accumulate_intervals, interval_log_densities
+from .language.routines import call, routine
+from .loading import load_tile
+from .matrices import fill
+from .moments import accumulate_each, accumulate_pooled, add_blur, recentre_pooled
+from .records import Cells, Form, Size, Sweep, new_statistics, new_tile
+
+
+@routine
+def sweep_rows(sweep: Sweep, start: int, stop: int) -> None:
+    fill(sweep.statistics.values, 0.0)
+    for first in range(start, stop, sweep.tile.capacity):
+        load_tile(sweep.rows, sweep.tile, first, stop)
+        find_log_densities(sweep)
+        find_posteriors(sweep)
+        call(sweep.accumulate, sweep)
+        if len(sweep.rows.blur):
+            add_blur(sweep)
+    if sweep.densities.shared and sweep.densities.tied:
+        recentre_pooled(sweep)
+
+
+_STEPS = {
+    Form.DIAGONAL: (diagonal_log_densities, accumulate_each),
+    Form.TIED: (shared_log_densities, accumulate_pooled),
+    Form.ALIGNED: (shared_log_densities, accumulate_each),
+    Form.FULL: (full_log_densities, accumulate_each),
+}
+# Smaller posteriors are lost in the rounding of the sums. Leaving them out saves work and avoids denormals.
+CUTOFF = {"float64": -32.0, "float32": -18.0}
+
+
+def new_sweep(size: Size, lane: str = "float64") -> Sweep:
+    """Scratch and steps for a sweep. The caller supplies the rows and the densities."""
+    sweep = Sweep(tile=new_tile(size, lane), statistics=new_statistics(size), cutoff=CUTOFF[lane])
+    log_densities, accumulate = _STEPS[size.form]
+    if size.cells == Cells.INCOMPLETE:
+        log_densities, accumulate = incomplete_log_densities, accumulate_incomplete
+        sweep.gaps = new_gaps(size.d, sweep.tile.capacity, size.form == Form.DIAGONAL)
+    elif size.cells == Cells.INTERVALS:
+        log_densities, accumulate = interval_log_densities, accumulate_intervals
+    sweep.log_densities, sweep.accumulate = log_densities.address(lane), accumulate.address(lane)
+    return sweep

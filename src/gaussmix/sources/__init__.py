@@ -1,0 +1,1 @@
+"""Where the rows live. Nothing above this package knows."""
