@@ -37,16 +37,13 @@ class Confusion(Summarised):
     @property
     def table(self) -> Listing:
         columns = {
-            f"component {label}": column
-            for label, column in zip(self.components, self.counts.T.tolist(), strict=True)
+            f"component {label}": column for label, column in zip(self.components, self.counts.T.tolist(), strict=True)
         }
         return Listing({"class": self.classes, **columns})
 
     def summary(self) -> list[str | Listing]:
         wrong = len(self.disagreeing)
-        rows = ", ".join(map(str, self.disagreeing[:_MOST_LISTED])) + (
-            ", ..." if wrong > _MOST_LISTED else ""
-        )
+        rows = ", ".join(map(str, self.disagreeing[:_MOST_LISTED])) + (", ..." if wrong > _MOST_LISTED else "")
         listed = f" (counted from 0: {rows})" if wrong else ""
         return [
             self.table,
@@ -99,8 +96,7 @@ def _sorted_categories(column: Any, name: str) -> tuple[list[Any], Integers]:
 
 def _adjusted_rand_index(counts: Integers) -> float:
     both, by_class, by_component, everything = (
-        float((sizes * (sizes - 1.0)).sum())
-        for sizes in (counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum())
+        float((sizes * (sizes - 1.0)).sum()) for sizes in (counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum())
     )
     chance = by_class * by_component / max(everything, 1)
     most = (by_class + by_component) / 2

@@ -22,11 +22,7 @@ def number(value: Any, name: str, low: float, high: float = np.inf, *, closed: b
     """A number between `low` and `high`; `low` itself only if `closed`."""
     if isinstance(value, Real) and (low < float(value) < high or (closed and value == low)):
         return float(value)
-    bound = (
-        f"between {low:g} and {high:g}"
-        if high < np.inf
-        else f"{'of at least' if closed else 'above'} {low:g}"
-    )
+    bound = f"between {low:g} and {high:g}" if high < np.inf else f"{'of at least' if closed else 'above'} {low:g}"
     raise GaussmixError(f"{name} must be a number {bound}, not {value!r}.")
 
 

@@ -68,19 +68,14 @@ class Listing(Sequence[dict[str, Any]]):
     def _cells(self) -> list[list[str]]:
         """Column by column, with the header first."""
         more = ["..."] if len(self) > _MOST_ROWS else []
-        return [
-            [printable(name), *map(cell, values[:_MOST_ROWS]), *more]
-            for name, values in self._columns.items()
-        ]
+        return [[printable(name), *map(cell, values[:_MOST_ROWS]), *more] for name, values in self._columns.items()]
 
     def __repr__(self) -> str:
         padded = []
         for cells, values in zip(self._cells(), self._columns.values(), strict=True):
             width, textual = max(map(_width, cells)), any(isinstance(value, str) for value in values)
             gaps = [" " * (width - _width(text)) for text in cells]
-            padded.append(
-                [text + gap if textual else gap + text for text, gap in zip(cells, gaps, strict=True)]
-            )
+            padded.append([text + gap if textual else gap + text for text, gap in zip(cells, gaps, strict=True)])
         lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
         return "\n".join(lines + ([f"({len(self):,} rows)"] if len(self) > _MOST_ROWS else []))
 
@@ -104,6 +99,5 @@ class Summarised:
 
     def _repr_html_(self) -> str:
         return "".join(
-            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part._repr_html_()
-            for part in self.summary()
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part._repr_html_() for part in self.summary()
         )

@@ -58,8 +58,6 @@ def _bounds(values: Any, name: str) -> Floats:
         raise GaussmixError(f"Intervals are one-dimensional, but {name} has {table.shape[1]} columns.")
     bounds = np.array(table[:, 0], np.float64)
     if np.isnan(bounds).any():
-        raise GaussmixError(
-            f"Entry {np.isnan(bounds).argmax()} of {name} is NaN. Use -inf or inf for an open end."
-        )
+        raise GaussmixError(f"Entry {np.isnan(bounds).argmax()} of {name} is NaN. Use -inf or inf for an open end.")
     bounds.flags.writeable = False
     return bounds

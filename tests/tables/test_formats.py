@@ -141,9 +141,7 @@ def test_batches_add_up_to_the_whole(kind, tmp_path):
         elif kind == "semicolons":
             frame.write_csv(file, separator=";", decimal_comma=True)
         else:
-            data = f"Title\n{frame.write_csv(null_value='NA')}".encode(
-                "utf-16" if kind == "utf-16" else "utf-8"
-            )
+            data = f"Title\n{frame.write_csv(null_value='NA')}".encode("utf-16" if kind == "utf-16" else "utf-8")
             file.write(gzip.compress(data) if kind == "gzip" else data)
 
     whole, scanned = read(path), scan(path)

@@ -23,11 +23,7 @@ class Components(NamedTuple):
     def form(self) -> Form:
         if self.diagonal:
             return Form.DIAGONAL
-        return (
-            Form.TIED
-            if len(self.means) > 2 and (self.covariances == self.covariances[0]).all()
-            else Form.FULL
-        )
+        return Form.TIED if len(self.means) > 2 and (self.covariances == self.covariances[0]).all() else Form.FULL
 
     @property
     def variances(self) -> Floats:
@@ -36,11 +32,7 @@ class Components(NamedTuple):
     @property
     def conditional_variances(self) -> Floats:
         """Of each column, given the earlier ones."""
-        return (
-            self.variances
-            if self.diagonal
-            else np.linalg.cholesky(self.covariances).diagonal(axis1=1, axis2=2) ** 2
-        )
+        return self.variances if self.diagonal else np.linalg.cholesky(self.covariances).diagonal(axis1=1, axis2=2) ** 2
 
     @property
     def matrices(self) -> Floats:
@@ -93,9 +85,7 @@ def parse_sds(sds: Any, k: int, d: int) -> Floats:
     elif array.shape not in [(), (k, d), (k, 1), (1, d)] and (array.shape != (d,) or k == d):
         raise GaussmixError(f"The sds have shape {array.shape}. Give one row for each component: ({k}, {d}).")
     if not (array > 1e-150).all() or not (array < 1e150).all():
-        raise GaussmixError(
-            f"The sds must be positive (and from 1e-150 to 1e150), but they reach {array.min():g}."
-        )
+        raise GaussmixError(f"The sds must be positive (and from 1e-150 to 1e150), but they reach {array.min():g}.")
     return np.broadcast_to(array**2, (k, d))[:, None].copy()
 
 
@@ -125,9 +115,7 @@ def _check_positive_definite(covariance: Floats, component: int) -> None:
         if len(covariance) > 1:
             scale = np.outer(np.sqrt(variances), np.sqrt(variances))
             if (np.abs(covariance - covariance.T) > 1e-6 * scale).any():
-                raise GaussmixError(
-                    f"The covariance of component {component} is not symmetric. Check its entries."
-                )
+                raise GaussmixError(f"The covariance of component {component} is not symmetric. Check its entries.")
             np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError:
         raise GaussmixError(

@@ -7,9 +7,7 @@ from ..kernels.batch import Integers
 from .components import Components
 
 
-def conditional(
-    components: Components, given: Integers, values: Floats, rest: Integers, weights: Floats
-) -> Components:
+def conditional(components: Components, given: Integers, values: Floats, rest: Integers, weights: Floats) -> Components:
     """The components on the columns `rest`, with their posterior `weights`."""
     _, means, covariances = components.marginal(rest)
     if not components.diagonal:

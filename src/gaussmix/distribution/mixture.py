@@ -94,9 +94,7 @@ class Mixture(Summarised):
     ) -> None:
         k, d = components.means.shape
         if noise and len(noise.lower) != d:
-            raise GaussmixError(
-                f"The noise box has {plural(len(noise.lower), 'column')}, and the means have {d}."
-            )
+            raise GaussmixError(f"The noise box has {plural(len(noise.lower), 'column')}, and the means have {d}.")
         self.__dict__.update(
             _components=Components(*map(_frozen, components)),
             _set_aside=set_aside,
@@ -182,29 +180,17 @@ class Mixture(Summarised):
         tail = 1 - number(coverage, "coverage", 0, 1)
         batch = self._batch(data, points_only=True)
         missing = np.isnan(batch.values)
-        patterns, of_row = (
-            np.unique(missing, axis=0, return_inverse=True) if missing.any() else (missing[:1], 0)
-        )
+        patterns, of_row = np.unique(missing, axis=0, return_inverse=True) if missing.any() else (missing[:1], 0)
         count = int(np.clip(max(2000 / len(patterns), 50) / tail, 20_000, 2e7 // self.d))
-        typical = (
-            self.ppf((np.arange(count) + 0.5) / count)[:, None]
-            if self.d == 1
-            else self.sample(count, seed=0)[0]
-        )
-        edges = np.array(
-            [np.quantile(self.logpdf(np.where(gaps, np.nan, typical)), tail) for gaps in patterns]
-        )
+        typical = self.ppf((np.arange(count) + 0.5) / count)[:, None] if self.d == 1 else self.sample(count, seed=0)[0]
+        edges = np.array([np.quantile(self.logpdf(np.where(gaps, np.nan, typical)), tail) for gaps in patterns])
         edges[patterns.all(axis=1)] = -np.inf
         return self._score(batch, "log_density") < edges[of_row]
 
     def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
-        generator = np.random.Generator(
-            np.random.SFC64(None if seed is None else whole_number(seed, "seed", 0))
-        )
-        rows, labels = draw(
-            self._components, self.noise, whole_number(n, "n", 0), generator, thread_count(None)
-        )
+        generator = np.random.Generator(np.random.SFC64(None if seed is None else whole_number(seed, "seed", 0)))
+        rows, labels = draw(self._components, self.noise, whole_number(n, "n", 0), generator, thread_count(None))
         return self._widened(rows), labels
 
     def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
@@ -266,14 +252,10 @@ class Mixture(Summarised):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         document = model_file.read(path)
         try:
-            return cls._of(
-                *model_file.from_document(document), document["columns"], document["component_names"]
-            )
+            return cls._of(*model_file.from_document(document), document["columns"], document["component_names"])
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             cause = f"It has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise GaussmixError(
-                f"The model file {path} is damaged. {cause}. Save the model again."
-            ) from error
+            raise GaussmixError(f"The model file {path} is damaged. {cause}. Save the model again.") from error
 
     @property
     def table(self) -> Listing:
@@ -352,9 +334,7 @@ class Mixture(Summarised):
         scores = self._scorer.score(batch, wanted)
         if wanted == "log_density" and self.noise:
             # Labels treat the noise as reaching everywhere, so that far rows are noise; the density cannot.
-            outside = self.noise.excludes(
-                batch.values[:, self._set_aside.kept] if self._set_aside else batch.values
-            )
+            outside = self.noise.excludes(batch.values[:, self._set_aside.kept] if self._set_aside else batch.values)
             if outside.any():
                 scores[outside] = self._new_scorer(None).score(batch.take(outside), wanted)
         if wanted == "log_density" and self._set_aside:
@@ -400,9 +380,7 @@ class Mixture(Summarised):
             elif isinstance(column, Integral) and -self.d <= int(column) < self.d:
                 found.append(int(column) % self.d)
             else:
-                raise GaussmixError(
-                    f"The mixture has no column {column!r}. Use a position from 0 to {self.d - 1}."
-                )
+                raise GaussmixError(f"The mixture has no column {column!r}. Use a position from 0 to {self.d - 1}.")
         if not found or len(set(found)) < len(found):
             raise GaussmixError("Name at least one column, and none twice.")
         return np.array(found, np.int64)

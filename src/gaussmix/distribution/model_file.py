@@ -24,11 +24,7 @@ def to_document(
     columns: tuple[str, ...] | None,
     names: tuple[str, ...] | None,
 ) -> dict[str, Any]:
-    spread = (
-        {"variances": components.variances}
-        if components.diagonal
-        else {"covariances": components.covariances}
-    )
+    spread = {"variances": components.variances} if components.diagonal else {"covariances": components.covariances}
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -61,9 +57,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     except OSError as error:
         raise GaussmixError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
-        raise GaussmixError(
-            f"{path} is damaged, or is not a saved model ({error}). Save the model again."
-        ) from error
+        raise GaussmixError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise GaussmixError(f"{path} is not a gaussmix model. Use a file written by Mixture.save or --out.")
     if document.get("version") != VERSION:
@@ -93,9 +87,7 @@ def from_document(document: dict[str, Any]) -> tuple[Components, Noise | None, S
 
 
 def _set_aside(fields: dict[str, Any], d: int) -> SetAside:
-    kept, columns, intercepts, slopes, tolerances = (
-        finite_array(fields[name], name) for name in SetAside._fields
-    )
+    kept, columns, intercepts, slopes, tolerances = (finite_array(fields[name], name) for name in SetAside._fields)
     count = len(columns)
     if sorted([*kept.reshape(d), *columns]) != list(range(d + count)) or not (tolerances > 0).all():
         raise ValueError("the columns that were set aside do not match the others")

@@ -17,9 +17,7 @@ def draw(
     """Rows in random order, and the component of each (-1 for noise)."""
     k, d = components.means.shape
     shares = np.array([*components.weights.tolist(), noise.weight if noise else 0.0])
-    roots = (
-        np.sqrt(components.variances) if components.diagonal else np.linalg.cholesky(components.covariances)
-    )
+    roots = np.sqrt(components.variances) if components.diagonal else np.linalg.cholesky(components.covariances)
     rows, labels = np.empty((n, d)), np.empty(n, np.int64)
     step = max(_BLOCK_CELLS // (d + 2), 64 * k)
     streams = [generator] if n <= step else generator.spawn(-(-n // step))

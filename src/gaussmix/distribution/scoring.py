@@ -47,9 +47,7 @@ class Scorer:
         else:
             result = np.empty(rows, np.int64 if wanted == "labels" else np.float64)
         scores, cutoff = Scores(**{wanted: result}), _CUTOFFS.get(wanted, -38.0)
-        self._run(
-            score_rows, batch, Cells.EXACT if batch.intervals is None else Cells.INTERVALS, scores, cutoff
-        )
+        self._run(score_rows, batch, Cells.EXACT if batch.intervals is None else Cells.INTERVALS, scores, cutoff)
         if scores.invalid:
             batch.refuse_infinities(self._names)
             self._run(score_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, cutoff)
@@ -66,9 +64,7 @@ class Scorer:
         self._run(impute_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, -38.0)
         return imputed
 
-    def _run(
-        self, kernel: Routine[..., None], batch: Batch, cells: Cells, scores: Scores, cutoff: float
-    ) -> None:
+    def _run(self, kernel: Routine[..., None], batch: Batch, cells: Cells, scores: Scores, cutoff: float) -> None:
         def job(sweep: Sweep, start: int, stop: int) -> None:
             sweep.cutoff = cutoff
             kernel(sweep, scores, start, stop)

@@ -90,9 +90,7 @@ class Line(NamedTuple):
         """Newton's method on log cdf, kept inside a bracket that starts from a table."""
         offsets = np.sinh(np.linspace(-4.4, 3, 512 if len(probabilities) > 256 else 32))
         knots = (self.means[:, None] + self.sds[:, None] * offsets).ravel()
-        knots = np.unique(
-            np.concatenate([knots, self.noise.lower, self.noise.upper]) if self.noise else knots
-        )
+        knots = np.unique(np.concatenate([knots, self.noise.lower, self.noise.upper]) if self.noise else knots)
         table = np.maximum.accumulate(self._cdf(knots))
 
         def solve(targets: Floats) -> Floats:
@@ -112,9 +110,7 @@ class Line(NamedTuple):
                     inside = (low <= moved) & (moved <= high)
                     result[open_] = np.where(inside, moved, x)
                     # One more Newton step squares an error this small.
-                    going = np.abs(error) > np.where(
-                        inside & (np.abs(moved - x) < 1e-7 * self.sds.min()), 1e-7, 1e-15
-                    )
+                    going = np.abs(error) > np.where(inside & (np.abs(moved - x) < 1e-7 * self.sds.min()), 1e-7, 1e-15)
                     going &= high - low > 2 * np.spacing(np.abs(x))
                     going &= moved != x
                     if not going.any():
@@ -137,9 +133,7 @@ def _by_block(function: Callable[[Floats], Any], values: Floats) -> Floats:
     return np.concatenate(each(function, blocks, thread_count(None)))
 
 
-def _crossing(
-    weight: float, mean: float, sd: float, next_weight: float, next_mean: float, next_sd: float
-) -> float:
+def _crossing(weight: float, mean: float, sd: float, next_weight: float, next_mean: float, next_sd: float) -> float:
     """Where two weighted normal densities are equal between their means, or NaN."""
     if not (weight > 0 and next_weight > 0 and next_mean > mean):
         return math.nan

@@ -53,9 +53,7 @@ class Grid:
                 count = (
                     1
                     if k == 1
-                    else math.ceil(
-                        effort * (2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3)
-                    )
+                    else math.ceil(effort * (2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3))
                 )
                 starts += search.seeds(count)
             for start in starts:
@@ -70,10 +68,7 @@ class Grid:
             related = [key for key in ranked if key[1] == k and key != leader][: int(P("REL", 4))]
             for other in related + [key for key in ranked if key[0] == code and abs(key[1] - k) == 1]:
                 for to, source in [(leader, other), (other, leader)]:
-                    if (
-                        to[1] > 1
-                        and self.searches[source].score > self._tried.get((to, source), -math.inf) + 0.5
-                    ):
+                    if to[1] > 1 and self.searches[source].score > self._tried.get((to, source), -math.inf) + 0.5:
                         offers.setdefault(to, []).append(self._offer(to, source))
         return list(offers.items())
 
@@ -86,6 +81,4 @@ class Grid:
         return donor.moves.grown(donor.generator, 0) if to[1] > source[1] else donor.moves.shrunk(0)
 
     def _ranked(self, keys: list[Key]) -> list[Key]:
-        return sorted(
-            (key for key in keys if self.searches[key].best), key=lambda key: self._cost(self.searches[key])
-        )
+        return sorted((key for key in keys if self.searches[key].best), key=lambda key: self._cost(self.searches[key]))

@@ -77,12 +77,7 @@ def advance(run: Run) -> None:
 
 @routine
 def _accept(run: Run, objective: float) -> None:
-    if (
-        run.textbook
-        and run.settled == 0
-        and abs(objective - run.objective) < run.tol
-        and run.steps + 1 < run.max_steps
-    ):
+    if run.textbook and run.settled == 0 and abs(objective - run.objective) < run.tol and run.steps + 1 < run.max_steps:
         run.settled, run.max_steps = 1, run.steps + 2  # the M step that goes with this E step is still taken
     run.objective = objective
     copy(run.trial.values, run.current.values)

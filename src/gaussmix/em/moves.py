@@ -72,32 +72,24 @@ class Moves:
         total = weights[first] + weights[second]
         share, gap = (weights[second] / total)[:, None, None], (means[second] - means[first])[:, None]
         between = gap**2 if self.components.diagonal else gap * gap.transpose(0, 2, 1)
-        mixed = covariances[first] + share * (
-            covariances[second] - covariances[first] + (1 - share) * between
-        )
+        mixed = covariances[first] + share * (covariances[second] - covariances[first] + (1 - share) * between)
         return Components(total, means[first] + (share * gap)[:, 0], mixed)
 
     @cached_property
     def _pairs(self) -> list[tuple[int, int]]:
         """Neighbouring components, by the likelihood that merging them would lose."""
         weights, means = self.components.weights[: self.k], self.components.means
-        points = (means - means[0]) / np.sqrt(
-            self._pooled[0] if self.components.diagonal else self._pooled.diagonal()
-        )
+        points = (means - means[0]) / np.sqrt(self._pooled[0] if self.components.diagonal else self._pooled.diagonal())
         if self.k <= 2 * _NEIGHBOURS:
             first, second = np.nonzero(np.tri(self.k, k=-1, dtype=bool))
         else:
             distances = (points**2).sum(axis=1) - 2 * points @ points.T + np.diag(np.full(self.k, np.inf))
             nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS].ravel()
             own = np.arange(self.k).repeat(_NEIGHBOURS)
-            first, second = np.divmod(
-                np.unique(np.minimum(own, nearest) * self.k + np.maximum(own, nearest)), self.k
-            )
+            first, second = np.divmod(np.unique(np.minimum(own, nearest) * self.k + np.maximum(own, nearest)), self.k)
         merged = self._merge(first, second)
         apart = weights * (_log_volumes(self.components) - np.log(weights))
-        losses = (
-            merged.weights * (_log_volumes(merged) - np.log(merged.weights)) - apart[first] - apart[second]
-        )
+        losses = merged.weights * (_log_volumes(merged) - np.log(merged.weights)) - apart[first] - apart[second]
         order = np.argsort(losses)
         return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
 
@@ -123,18 +115,12 @@ class Moves:
         # The widest direction next to the other components, and next to the data's scale.
         spectrum, axes = np.linalg.eigh(self._pooled / np.outer(sample.scale, sample.scale))
         whiteners = (
-            np.stack([axes.T / np.sqrt(np.maximum(spectrum, 1e-12 * spectrum[-1]))[:, None], np.eye(self.d)])[
-                :, None
-            ]
+            np.stack([axes.T / np.sqrt(np.maximum(spectrum, 1e-12 * spectrum[-1]))[:, None], np.eye(self.d)])[:, None]
             / sample.scale
         )
-        spectra, directions = np.linalg.eigh(
-            whiteners @ self.components.covariances @ whiteners.swapaxes(-1, -2)
-        )
+        spectra, directions = np.linalg.eigh(whiteners @ self.components.covariances @ whiteners.swapaxes(-1, -2))
         coordinates = (directions[..., None, :, -1] @ whiteners) / np.sqrt(spectra[..., -1, None, None])
-        return (coordinates @ self.components.covariances).reshape(-1, self.d), coordinates.reshape(
-            -1, self.d
-        )
+        return (coordinates @ self.components.covariances).reshape(-1, self.d), coordinates.reshape(-1, self.d)
 
     @cached_property
     def _split_order(self) -> list[int]:
@@ -153,9 +139,7 @@ class Moves:
             second += 1e-9
             flatness = 3 - fourth / second**2
             # A flat top is the mark of two groups; heavy tails less so. The last term serves shared covariances.
-            shape = third**2 / second**3 / 12 + np.where(
-                flatness > 0, flatness**2 / 6, np.minimum(flatness**2, 9) / 48
-            )
+            shape = third**2 / second**3 / 12 + np.where(flatness > 0, flatness**2 / 6, np.minimum(flatness**2, 9) / 48)
             scores.append(counts * (shape + np.maximum(second - 1, 0) ** 2))
         return np.argsort(-np.concatenate(scores), kind="stable").tolist()
 
@@ -191,9 +175,7 @@ class Moves:
         owner = self._examined[2].score(Batch(rows[row : row + 1]), "labels")[0]
         result.weights[spare] = generator.uniform(0.05, 0.5) / self.k
         result.means[spare] = rows[row]
-        result.covariances[spare] = self.components.covariances[owner] * generator.uniform(0.1, 1) ** (
-            2 / self.d
-        )
+        result.covariances[spare] = self.components.covariances[owner] * generator.uniform(0.1, 1) ** (2 / self.d)
 
 
 def _rank(generator: np.random.Generator, count: int, boldness: float) -> int:

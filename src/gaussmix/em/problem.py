@@ -34,9 +34,7 @@ class Problem(NamedTuple):
     @property
     def parameter_count(self) -> int:
         k, d, noise = self.k, self.d, self.noise is not None
-        weights, means, covariances = (
-            (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
-        )
+        weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
         spread = self.family.parameter_count(covariances, d) if covariances else 0
         return max(weights + noise - 1, 0) + means * d + spread + noise  # the noise's volume is estimated too
 
@@ -45,9 +43,7 @@ class Stopping(NamedTuple):
     max_steps: int
     tol: float  # the total gain still to come; for textbook steps, the last change
     textbook: bool = False
-    calm: float = (
-        1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
-    )
+    calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
     target: float = -math.inf
 
 

@@ -34,9 +34,7 @@ def measure_rounding(sample: Batch, ordered: Floats) -> Rounding:
     # Values that differ only in their last bits are not a finer grid.
     resolution = np.maximum(np.abs(np.nan_to_num(ordered[:, (ordered.shape[1] - 1) // 2])) * 1e-14, 1e-140)
     lone = np.maximum(np.abs(np.nan_to_num(ordered[:, 0])) * 1e-6, 1e-140)
-    spacing = (
-        np.where(steps, gaps[np.arange(len(gaps)), steps // 2 - (steps > 1)], lone) if gaps.size else lone
-    )
+    spacing = np.where(steps, gaps[np.arange(len(gaps)), steps // 2 - (steps > 1)], lone) if gaps.size else lone
     least = np.maximum(
         np.minimum(gaps[:, 0], spacing) if gaps.size else spacing, np.maximum(resolution, 1e-7 * spacing)
     )
@@ -44,9 +42,7 @@ def measure_rounding(sample: Batch, ordered: Floats) -> Rounding:
     blur = None
     if sample.intervals is None:
         piled = (
-            (ordered[:, _PILE - 1 :] == ordered[:, : 1 - _PILE]).any(axis=1)
-            if ordered.shape[1] >= _PILE
-            else steps < 0
+            (ordered[:, _PILE - 1 :] == ordered[:, : 1 - _PILE]).any(axis=1) if ordered.shape[1] >= _PILE else steps < 0
         )
         for c in np.flatnonzero((piled | (sample.weights is not None)) & (steps > 0)):
             widths = _cell_widths(sample.values[:, c], sample.weights)
@@ -72,9 +68,7 @@ def _cell_widths(column: Floats, weights: Floats | None) -> Floats | None:
     mass = np.cumsum(np.minimum(counts[1:], counts[:-1])[order])
     typical = gaps[order[np.searchsorted(mass, mass[-1] / 2)]]
     # One long gap, as at the edge of a group, does not make a cell wide.
-    beyond = np.concatenate(
-        [gaps[1:2] if len(gaps) > 1 else gaps, gaps, gaps[-2:-1] if len(gaps) > 1 else gaps]
-    )
+    beyond = np.concatenate([gaps[1:2] if len(gaps) > 1 else gaps, gaps, gaps[-2:-1] if len(gaps) > 1 else gaps])
     widths = (np.minimum(beyond[:-1], 2 * beyond[1:]) + np.minimum(beyond[1:], 2 * beyond[:-1])) / 2
     widths[[0, -1]] = np.minimum(gaps[[0, -1]], 2 * beyond[[0, -1]])
     # Among rare values, a gap shows that the data are sparse rather than that the grid is coarse.

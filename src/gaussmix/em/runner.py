@@ -138,23 +138,17 @@ class Runner:
             seed_trial(run, self._sweep, seeding)
             seeding.geometry = _NO_GEOMETRY
         else:
-            run.trial.weights[:], run.trial.means[:], run.trial.covariances[:] = start.stored_as(
-                self._size.form
-            )
+            run.trial.weights[:], run.trial.means[:], run.trial.covariances[:] = start.stored_as(self._size.form)
         begin(run)
 
     def _burst(self, rows: Rows | Sweeper, single: bool) -> None:
         run = self._run
         if isinstance(rows, Rows):
-            drive(
-                run, self._sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS)
-            )
+            drive(run, self._sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
         densities = (
-            narrowed(run.densities, _components(run.trial).variances, self._size)
-            if single and not last
-            else None
+            narrowed(run.densities, _components(run.trial).variances, self._size) if single and not last else None
         )
         run.statistics.values[:] = rows(run.densities if densities is None else densities)
         advance(run)
@@ -182,9 +176,7 @@ class Runner:
             model.prior_scatter = np.zeros((0, 0))
         model.weight_ties, model.constrain_means, model.constrain_covariances = _NO_TIES, 0, 0
         if bindings:
-            model.weight_ties, model.mean_ties, model.covariance_ties = (
-                Ties(**b._asdict()) for b in bindings
-            )
+            model.weight_ties, model.mean_ties, model.covariance_ties = (Ties(**b._asdict()) for b in bindings)
             model.constrain_means = tie_means.address() if bindings.means.active else 0
             model.constrain_covariances = tie_covariances.address() if bindings.covariances.active else 0
 

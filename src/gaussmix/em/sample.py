@@ -86,9 +86,7 @@ class Sample:
         whitener = np.full(self.d, 1 / self.scale.max()) if sphering is None else 1 / self.scale
         metric = whitener[None] ** -2 if form == Form.DIAGONAL else np.diag(whitener**-2)
         known = anchors[~np.isnan(anchors[:, 0])]
-        points = (
-            (np.concatenate([self.filled, known]) if len(known) else self.filled) - self._quantiles[1]
-        ) * whitener
+        points = ((np.concatenate([self.filled, known]) if len(known) else self.filled) - self._quantiles[1]) * whitener
         if sphering:
             spectrum, axes = self._correlation
             points = points @ (axes * spectrum ** (-sphering / 2))

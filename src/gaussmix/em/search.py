@@ -46,9 +46,7 @@ class Search:
     ) -> None:
         self.problem, self.sample = problem._replace(n=sample.n), sample
         self.best: Candidate | None = None
-        self.generator = (
-            seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
-        )
+        self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
         self._cost = sample.count * problem.size.row_cost
         self._threads = threads if self._cost > _THREADED_COST else 1
         self._shelf = shelf_for(problem.size)
@@ -101,14 +99,10 @@ class Search:
         for turn in range(self._seeded, self._seeded + count):
             sphering = spherings[turn % len(spherings)]
             if sphering not in self._geometries:
-                self._geometries[sphering] = self.sample.geometry(
-                    sphering, self.problem.family.form, self._anchors()
-                )
+                self._geometries[sphering] = self.sample.geometry(sphering, self.problem.family.form, self._anchors())
             careless = turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
             draws = self.generator.random((k, 2 + int(math.log(k))))
-            seeds.append(
-                Seed(self._geometries[sphering], draws, careless, 0 if careless else int(P("LL", 3)))
-            )
+            seeds.append(Seed(self._geometries[sphering], draws, careless, 0 if careless else int(P("LL", 3))))
         self._seeded += count
         return seeds
 

@@ -39,13 +39,9 @@ class Constraints:
         for field in fields(self):
             entries = getattr(self, field.name)
             if np.iterable(entries) and not isinstance(entries, str):
-                self.__dict__[field.name] = tuple(
-                    e.tolist() if isinstance(e, np.ndarray) else e for e in entries
-                )
+                self.__dict__[field.name] = tuple(e.tolist() if isinstance(e, np.ndarray) else e for e in entries)
         if len(self._lengths) > 1:
-            raise GaussmixError(
-                f"The constraints have {sorted(self._lengths)} entries. Give one for each component."
-            )
+            raise GaussmixError(f"The constraints have {sorted(self._lengths)} entries. Give one for each component.")
 
     @property
     def _lengths(self) -> set[int]:
@@ -60,9 +56,7 @@ class Constraints:
         def covariance(value: Any) -> Floats:
             stored = parse_sds(value, 1, d) if self.sds is not None else parse_covariances(value, 1, d)
             if family.form == Form.DIAGONAL and stored.shape[1] > 1:
-                raise GaussmixError(
-                    f"A fixed covariance is not diagonal, but family {family.code} is. Use full."
-                )
+                raise GaussmixError(f"A fixed covariance is not diagonal, but family {family.code} is. Use full.")
             return Components(np.ones(1), np.zeros((1, d)), stored).stored_as(family.form).covariances.ravel()
 
         spread = "covariances" if self.sds is None else "sds"
@@ -107,9 +101,7 @@ class Bindings(NamedTuple):
 
     def role(self, component: int) -> tuple[Any, ...]:
         """Components with equal roles can swap places."""
-        return tuple(
-            (b.groups[component], b.multiples[component], b.values[component].tobytes()) for b in self
-        )
+        return tuple((b.groups[component], b.multiples[component], b.values[component].tobytes()) for b in self)
 
 
 def _bind(entries: Any, k: int, name: str, parse: Callable[[Any], Floats], power: int = 1) -> Binding:
@@ -146,9 +138,5 @@ def _check_weights(weights: Binding, noise: bool) -> None:
     if (fixed <= 0).any() or (fixed.sum() >= 1 if others else abs(fixed.sum() - 1) > 1e-12):
         raise GaussmixError(
             f"The fixed weights add up to {fixed.sum():.15g}. Each must be positive, and together they must "
-            + (
-                "leave some weight for the other components."
-                if others
-                else 'make 1; weights="equal" gives equal ones.'
-            )
+            + ("leave some weight for the other components." if others else 'make 1; weights="equal" gives equal ones.')
         )

@@ -35,9 +35,7 @@ def maximise(model: Model, statistics: Statistics, current: Parameters, result: 
 
 
 @routine
-def _sample_covariance(
-    model: Model, statistics: Statistics, current: Parameters, result: Parameters, j: int
-) -> None:
+def _sample_covariance(model: Model, statistics: Statistics, current: Parameters, result: Parameters, j: int) -> None:
     """Component j's scatter about its new mean, with the prior's, over its count."""
     covariance, second, first = result.covariances[j], statistics.second[j], statistics.first[j]
     shift, from_prior, prior = model.vectors[0], model.vectors[1], model.prior_scatter
@@ -82,9 +80,7 @@ def restrict(model: Model, covariances: Matrices) -> None:
         if model.curved:  # raising one would break the family's structure, so only look
             copy(flat(covariance), flat(model.squares[1]))
             covariance = model.squares[1]
-        model.floored[j] = raise_to_floor(
-            covariance, model.floors[j], 1.0, model.squares[0], model.vectors[0]
-        )
+        model.floored[j] = raise_to_floor(covariance, model.floors[j], 1.0, model.squares[0], model.vectors[0])
     if model.constrain_covariances:
         call(model.constrain_covariances, model, covariances)
 

@@ -49,16 +49,14 @@ class Prior:
         if self.mean is not None:
             mean = finite_array(self.mean, "The entries of the prior's mean").ravel()
             if len(mean) != d:
-                raise GaussmixError(
-                    f"The prior's mean has {len(mean)} entries. Give one for each of the {d} columns."
-                )
+                raise GaussmixError(f"The prior's mean has {len(mean)} entries. Give one for each of the {d} columns.")
         if self.scale is not None:
             given = Components(np.ones(1), mean[None], parse_covariances(self.scale, 1, d))
             scatter = given.stored_as(family.form).covariances[0]
         else:
-            scatter = (
-                np.full((1, d), covariance.mean()) if family.form == Form.DIAGONAL else covariance
-            ) / k ** (2 / d)
+            scatter = (np.full((1, d), covariance.mean()) if family.form == Form.DIAGONAL else covariance) / k ** (
+                2 / d
+            )
         dof = d + 2 if self.dof is None else self.dof
         count = dof + 2 if family.form == Form.DIAGONAL else dof + d + 1
         # One variance for all columns, or one matrix for all components, has a single prior between them.

@@ -52,9 +52,7 @@ def diagonalise(matrix: Matrix, axes: Matrix, precision: float) -> None:
                 correlation = off * off / (abs(matrix[p, p] * matrix[q, q]) + 1e-32 * matrix[0, 0] ** 2)
                 if correlation > 1e-6 * precision:
                     largest = max(largest, correlation)
-                    tangent = (
-                        2 * off / (excess + math.copysign(math.sqrt(excess * excess + 4 * off * off), excess))
-                    )
+                    tangent = 2 * off / (excess + math.copysign(math.sqrt(excess * excess + 4 * off * off), excess))
                     cosine = 1 / math.sqrt(1 + tangent * tangent)
                     turn_matrix(matrix, p, q, cosine, cosine * tangent)
                     turn_axes(axes, p, q, cosine, cosine * tangent)

@@ -41,9 +41,7 @@ def tie_means(model: Model, counts: Vector, current: Parameters, result: Paramet
             weighted = information = 0.0
             for other in range(j, len(means)):
                 if ties.groups[other] == j:
-                    weight = (
-                        ties.multiples[other] * (counts[other] + 1e-300) / current.covariances[other, 0, 0]
-                    )
+                    weight = ties.multiples[other] * (counts[other] + 1e-300) / current.covariances[other, 0, 0]
                     weighted += weight * means[other, 0]
                     information += weight * ties.multiples[other]
             for other in range(j, len(means)):
@@ -63,9 +61,7 @@ def tie_covariances(model: Model, covariances: Matrices) -> None:
             fill(shared, 0.0)
             for other in range(j, len(covariances)):
                 if ties.groups[other] == j:
-                    add_multiple(
-                        shared, model.shares[other] / ties.multiples[other], flat(covariances[other]), size
-                    )
+                    add_multiple(shared, model.shares[other] / ties.multiples[other], flat(covariances[other]), size)
                     share += model.shares[other]
             for other in range(j, len(covariances)):
                 if ties.groups[other] == j:

@@ -72,18 +72,14 @@ class Bootstrap(Summarised):
     @cached_property
     def se(self) -> Estimates:
         """The standard errors."""
-        return self.samples.apply(
-            lambda values: _where_defined(values, lambda v: (v - v[0]).std(axis=0, ddof=1))
-        )
+        return self.samples.apply(lambda values: _where_defined(values, lambda v: (v - v[0]).std(axis=0, ddof=1)))
 
     def interval(self, level: float = 0.95) -> Bounds:
         """Percentile intervals."""
         tail = (1 - number(level, "level", 0, 1)) / 2
 
         def end(share: float) -> Estimates:
-            return self.samples.apply(
-                lambda values: _where_defined(values, lambda v: np.quantile(v, share, axis=0))
-            )
+            return self.samples.apply(lambda values: _where_defined(values, lambda v: np.quantile(v, share, axis=0)))
 
         return Bounds(end(tail), end(1 - tail))
 
@@ -94,9 +90,7 @@ class Bootstrap(Summarised):
             notes.append(
                 f"{self.failed:,} of {self.replicates:,} replicates collapsed or did not converge, and are left out."
             )
-        if self.samples.thresholds is not None and (
-            absent := np.isnan(self.samples.thresholds).any(axis=1).sum()
-        ):
+        if self.samples.thresholds is not None and (absent := np.isnan(self.samples.thresholds).any(axis=1).sum()):
             notes.append(
                 f"In {plural(absent, 'replicate')} a threshold did not exist; its error comes from the others."
             )
@@ -182,9 +176,7 @@ def bootstrap(
     start = starting_point(survey, problem, mixture)
     # Components that the fit holds at a floor stay there.
     held = (fit._floored >= 0)[:, None]
-    problem = problem._replace(
-        floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors)
-    )
+    problem = problem._replace(floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors))
     least, shelf = (
         min(rows_for_own_spread(problem), mixture.weights.min() * fit.n / 2),
         shelf_for(problem.size),
@@ -213,18 +205,14 @@ def bootstrap(
     )
 
 
-def _matched(
-    replicates: list[Components], original: Components, problem: Problem, labelled: int
-) -> list[Components]:
+def _matched(replicates: list[Components], original: Components, problem: Problem, labelled: int) -> list[Components]:
     """Each replicate's components in the order that puts them nearest to the original ones."""
     means, variances = np.array([r.means for r in replicates]), np.array([r.variances for r in replicates])
     roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
     distances = np.empty((len(replicates), problem.k, problem.k))
     for j in range(problem.k):  # Bhattacharyya's distance, column by column
         both = variances + original.variances[j]
-        apart = (means - original.means[j]) ** 2 / both + np.log(
-            both**2 / (4 * variances * original.variances[j])
-        )
+        apart = (means - original.means[j]) ** 2 / both + np.log(both**2 / (4 * variances * original.variances[j]))
         distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
     for i in np.flatnonzero((distances.argmin(axis=2) != np.arange(problem.k)).any(axis=1)):
         from scipy.optimize import linear_sum_assignment

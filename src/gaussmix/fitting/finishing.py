@@ -39,24 +39,18 @@ def run_on_all_rows(
     with shelf_for(problem.size).lend(Runner, problem.size, problem.family.code) as runner:
         outcome = runner.run(problem, rows, start, stopping, watch, single)
     if outcome.status == SINGULAR:
-        raise GaussmixError(
-            "A covariance became singular. Use fewer components, a simpler family, or a prior."
-        )
+        raise GaussmixError("A covariance became singular. Use fewer components, a simpler family, or a prior.")
     return outcome
 
 
 def hand_over(survey: Survey, problem: Problem, search: Search) -> tuple[Problem, Components]:
     """The problem and the start with which to finish a search."""
     if search.best is None:
-        raise GaussmixError(
-            "Every start ended in a singular covariance. Use fewer components or a simpler family."
-        )
+        raise GaussmixError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
     outcome, rounding = search.best.outcome, survey.sample.rounding
     components = outcome.components
     if rounding.blur is not None:
-        problem = problem._replace(
-            floors=floors_for_polish(components.conditional_variances, outcome.blur, rounding)
-        )
+        problem = problem._replace(floors=floors_for_polish(components.conditional_variances, outcome.blur, rounding))
     # A component that is thin in the sample has more rows to find.
     return problem, components if survey.whole else guard.shrunk(search.problem, components)
 
@@ -133,13 +127,9 @@ def _order(survey: Survey, problem: Problem, means: Floats, labelled: int) -> li
 def _run_notes(survey: Survey, outcome: Outcome) -> list[str]:
     notes = []
     if outcome.restarts:
-        notes.append(
-            f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest."
-        )
+        notes.append(f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest.")
     if outcome.status != CONVERGED and survey.options.steps is None:
-        notes.append(
-            f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise max_iter."
-        )
+        notes.append(f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise max_iter.")
     return notes
 
 
@@ -153,9 +143,7 @@ def rows_for_own_spread(problem: Problem) -> float:
 def degeneracy_notes(survey: Survey, problem: Problem, outcome: Outcome) -> list[str]:
     notes, thin = [], []
     _, means, _ = components = outcome.components
-    for j, (weight, column) in enumerate(
-        zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)
-    ):
+    for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
         rows = weight * survey.n
         if rows < rows_for_own_spread(problem) + (problem.d == 1):
             thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
@@ -172,9 +160,7 @@ def degeneracy_notes(survey: Survey, problem: Problem, outcome: Outcome) -> list
                 what = f"is a point mass at {nearest:.6g} in {survey.name(column)}"
             else:
                 what = f"would collapse on to the value {nearest:.6g} in {survey.name(column)}"
-            notes.append(
-                f"Component {j} {what}, so its variance is held at a floor set by the data's resolution."
-            )
+            notes.append(f"Component {j} {what}, so its variance is held at a floor set by the data's resolution.")
     if thin:
         notes.append(
             f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate a spread reliably. "

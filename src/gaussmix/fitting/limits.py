@@ -29,9 +29,7 @@ def check_memory(needed: float, what: str, remedy: str) -> None:
 def check_size(size: Size) -> None:
     if size.k > MOST_COMPONENTS:
         raise GaussmixError(f"k is {size.k:,}, and the limit is {MOST_COMPONENTS:,}. Use fewer components.")
-    remedy = (
-        "Use fewer components" if size.form == Form.DIAGONAL else 'Use a diagonal family (covariance="diag")'
-    )
+    remedy = "Use fewer components" if size.form == Form.DIAGONAL else 'Use a diagonal family (covariance="diag")'
     check_memory(
         8.0 * _COPIES * size.numbers,
         f"{size.k:,} components in {size.d:,} columns",
@@ -44,9 +42,7 @@ def check_values(source: Source, profile: Profile) -> None:
         raise GaussmixError("No row has an observed value and a weight above 0, so there is nothing to fit.")
     for c, (low, high) in enumerate(zip(profile.lowest.tolist(), profile.highest.tolist(), strict=True)):
         if low > high:
-            raise GaussmixError(
-                f"Every value in {column_name(source.names, c)} is missing. Leave the column out."
-            )
+            raise GaussmixError(f"Every value in {column_name(source.names, c)} is missing. Leave the column out.")
         if max(-low, high) > LARGEST_VALUE or 0 < high - low < SMALLEST_RANGE:
             if np.isinf([low, high]).any():
                 source.refuse_infinities(profile)

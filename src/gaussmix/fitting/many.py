@@ -29,9 +29,7 @@ from .single import fit_data, implied_k, parse_start
 class Fits(Summarised, Sequence[Fit | GaussmixError]):
     """Fits in the order of their input, found by position or by name. A failure is its error."""
 
-    def __init__(
-        self, names: Iterable[Any], results: Iterable[Fit | GaussmixError], notes: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, names: Iterable[Any], results: Iterable[Fit | GaussmixError], notes: Iterable[str] = ()) -> None:
         self.names, self._results, self.notes = list(names), tuple(results), tuple(notes)
 
     def __len__(self) -> int:
@@ -156,12 +154,8 @@ def _solver(k: Any, covariance: Any, criterion: str, start: Any, options: Option
     if not several:
         parse_request(1, covariance or "full", criterion, None)
         if implied_k(k, start, options.constraints) is None:
-            raise GaussmixError(
-                "Say how many components to fit, as in gm.fit_each(table, 2), or give a range."
-            )
-        return lambda item: fit_data(
-            item.data, k, covariance or "full", options, start, item.weights, item.labels
-        )
+            raise GaussmixError("Say how many components to fit, as in gm.fit_each(table, 2), or give a range.")
+        return lambda item: fit_data(item.data, k, covariance or "full", options, start, item.weights, item.labels)
     if start is not None or options.steps is not None:
         raise GaussmixError("start and steps need a single k and a single family.")
     request = parse_request(k, covariance or "all", criterion, options.constraints)
@@ -177,9 +171,7 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
     if by is None and isinstance(data, Mapping | list | tuple) and not isinstance(data, Table):
         named = list(data.items() if isinstance(data, Mapping) else enumerate(data))
         if not named or np.isscalar(named[0][1]):
-            raise GaussmixError(
-                "fit_each takes a table, or a list of data sets. For one data set, use gm.fit."
-            )
+            raise GaussmixError("fit_each takes a table, or a list of data sets. For one data set, use gm.fit.")
         extras = [_for_each_item(extra, [name for name, _ in named]) for extra in (weights, labels)]
         return [_Item(*pair, *extra) for pair, *extra in zip(named, *extras, strict=True)], ()
     data, (weights, labels, by) = split_off(data, weights, labels, by)
@@ -220,7 +212,5 @@ def _for_each_item(extra: Any, names: list[Any]) -> list[Any]:
     if isinstance(extra, Mapping):
         return [extra.get(name) for name in names]
     if len(extra) != len(names):
-        raise GaussmixError(
-            f"With a list of {len(names)} data sets, sample_weight and labels need one entry for each."
-        )
+        raise GaussmixError(f"With a list of {len(names)} data sets, sample_weight and labels need one entry for each.")
     return list(extra)

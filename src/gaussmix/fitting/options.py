@@ -35,9 +35,7 @@ class Options:
     def __post_init__(self) -> None:
         for name, kind in [("constraints", Constraints), ("prior", Prior)]:
             if not isinstance(getattr(self, name), kind | None):
-                raise GaussmixError(
-                    f"{name} must be gm.{kind.__name__}(...) or None, not {getattr(self, name)!r:.60}."
-                )
+                raise GaussmixError(f"{name} must be gm.{kind.__name__}(...) or None, not {getattr(self, name)!r:.60}.")
         if self.noise not in (True, False):
             raise GaussmixError(f"noise must be True or False, not {self.noise!r:.60}.")
         if not (self.progress in (None, True, False) or callable(self.progress)):
@@ -52,9 +50,7 @@ class Options:
             if getattr(self, name) is not None:
                 whole_number(getattr(self, name), name, 0)
         if self.steps is not None and (self.tol is not None or self.max_iter is not None):
-            raise GaussmixError(
-                "steps takes exactly that many steps, so tol and max_iter have no meaning with it."
-            )
+            raise GaussmixError("steps takes exactly that many steps, so tol and max_iter have no meaning with it.")
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
 
     def stopping(self, n: float) -> Stopping:

@@ -93,9 +93,7 @@ def likelihood_ratio_test(
         fewer = Search(smaller, Sample(batch._replace(order=None), survey.profile.incomplete), generator)
         fewer.attempt([truth])
         more = fewer.best and _search_beyond(fewer, larger, effort).best
-        return (
-            max(2 * (more.outcome.loglik - fewer.best.outcome.loglik), 0.0) if more and fewer.best else None
-        )
+        return max(2 * (more.outcome.loglik - fewer.best.outcome.loglik), 0.0) if more and fewer.best else None
 
     found = run_replicates(simulator(survey, null.mixture), statistic, replicates, options)
     statistics = np.array([value for value in found if value is not None])

@@ -39,9 +39,7 @@ def run_replicates(
 
 def _all_rows(survey: Survey) -> Batch:
     """The rows that were used, in the modelled columns."""
-    check_memory(
-        32.0 * survey.profile.rows * survey.width, "Replicates of these data", "Use a sample of the rows."
-    )
+    check_memory(32.0 * survey.profile.rows * survey.width, "Replicates of these data", "Use a sample of the rows.")
     batch = survey.source.sample(survey.profile, survey.profile.rows, 0)
     return batch if survey.columns is None else batch._replace(values=batch.values[:, survey.columns])
 

@@ -130,22 +130,14 @@ def parse_request(k: Any, covariance: Any, criterion: Any, constraints: Constrai
     if not isinstance(criterion, str) or criterion.lower() not in CRITERIA:
         raise GaussmixError(f"Unknown criterion {criterion!r}. Use one of {', '.join(CRITERIA)}.")
     if isinstance(k, range) and len(k) > MOST_COMPONENTS:
-        raise GaussmixError(
-            f"k has {len(k):,} values, and the limit is {MOST_COMPONENTS:,}. Use a shorter range."
-        )
-    ks = sorted(
-        {whole_number(each, "k", 1) for each in ([k] if isinstance(k, Integral) or not np.iterable(k) else k)}
-    )
+        raise GaussmixError(f"k has {len(k):,} values, and the limit is {MOST_COMPONENTS:,}. Use a shorter range.")
+    ks = sorted({whole_number(each, "k", 1) for each in ([k] if isinstance(k, Integral) or not np.iterable(k) else k)})
     if constraints and constraints.k:
         ks = [size for size in ks if size == constraints.k or k is DEFAULT_KS][:1] and [constraints.k]
     names = list(covariance) if np.iterable(covariance) and not isinstance(covariance, str) else [covariance]
     if not ks or not names:
-        raise GaussmixError(
-            "There is no candidate. Give at least one family, and a k that suits any constraints."
-        )
-    request = Request(
-        ks, None if str(names[0]).lower() == "all" and len(names) == 1 else names, criterion.lower()
-    )
+        raise GaussmixError("There is no candidate. Give at least one family, and a k that suits any constraints.")
+    request = Request(ks, None if str(names[0]).lower() == "all" and len(names) == 1 else names, criterion.lower())
     request.families(1)
     return request
 
@@ -179,9 +171,7 @@ def select_source(
         options.effort, lambda: report(Progress("Searching", next(rounds)))
     )
     rejected |= {key: reason for key, search in searches.items() if (reason := _collapse(survey, search))}
-    order = sorted(
-        (key for key in searches if key not in rejected), key=lambda key: judge.searched(searches[key])
-    )
+    order = sorted((key for key in searches if key not in rejected), key=lambda key: judge.searched(searches[key]))
     finished = _finish(judge, {key: (problems[key], searches[key]) for key in order}, rejected, report)
     if not finished:
         raise GaussmixError(f"No candidate could be fitted. {next(iter(rejected.values()))}")
@@ -193,11 +183,7 @@ def select_source(
     fits = {winner: best}
     for key, candidate in sorted(finished.items(), key=lambda item: judge.plain(item[1])):
         if key != winner and judge.plain(candidate) < getattr(best, request.criterion) - 1e-6:
-            cause = (
-                "ties in rounded values"
-                if judge.on_grid(candidate)
-                else "accidents of components with few rows"
-            )
+            cause = "ties in rounded values" if judge.on_grid(candidate) else "accidents of components with few rows"
             rejected[key] = (
                 f"Spurious: its {request.criterion.upper()} of {judge.plain(candidate):.2f} comes from fitting {cause}."
             )
@@ -283,9 +269,7 @@ def _finish(
     """Each candidate on all rows and the exact likelihood. On large data, those that cannot win stop early."""
     survey, finished = judge.survey, dict[Key, _Finished]()
     stopping = survey.options.stopping(survey.n)
-    stopping = stopping._replace(
-        tol=max(stopping.tol, _TABLE_TOL), max_steps=min(stopping.max_steps, 500), calm=1.0
-    )
+    stopping = stopping._replace(tol=max(stopping.tol, _TABLE_TOL), max_steps=min(stopping.max_steps, 500), calm=1.0)
     done = count(1)
 
     def finish(key: Key) -> None:

@@ -101,13 +101,9 @@ def fit_data(
     k = implied_k(k, start, options.constraints)
     find_family(covariance, 1)
     classes = Classes(k, given and given.component_names)
-    source, classes = open_source(
-        data, options.threads, sample_weight, labels, classes, given and given.columns
-    )
+    source, classes = open_source(data, options.threads, sample_weight, labels, classes, given and given.columns)
     if k is None and classes.count == 0:
-        raise GaussmixError(
-            "Say how many components to fit, as in gm.fit(data, 3), or let gm.select(data) choose."
-        )
+        raise GaussmixError("Say how many components to fit, as in gm.fit(data, 3), or let gm.select(data) choose.")
     with reporting(options.progress) as report:
         return fit_source(source, k or classes.count, covariance, options, start, classes, report)
 
@@ -157,9 +153,7 @@ def fit_source(
     else:
         search, rounds = Search(problem, survey.sample, options.seed, options.threads), count(1)
         if options.steps is None:
-            search.run(
-                options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score))
-            )
+            search.run(options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
         else:
             search.attempt(search.seeds(1), steps=0)
         problem, components = hand_over(survey, problem, search)
@@ -173,9 +167,7 @@ def fit_source(
     result = as_fit(survey, problem, outcome, classes, start is not None, notes)
     if checkpoint:
         checkpoint.save(
-            as_mixture(survey, problem, outcome.components, classes)
-            if problem.floors.ndim > 1
-            else result.mixture,
+            as_mixture(survey, problem, outcome.components, classes) if problem.floors.ndim > 1 else result.mixture,
             problem.floors,
         )
     report(Progress("Fitting", result.n_iter, options.steps, result.loglik))
@@ -200,7 +192,5 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
         raise GaussmixError("The start has a noise component. Pass noise=True, or start from its means.")
     if noise:
         share = start.noise.weight if start.noise and start.noise.weight else 0.05
-        components = components._replace(
-            weights=np.append(start.weights * (1 - share) / start.weights.sum(), share)
-        )
+        components = components._replace(weights=np.append(start.weights * (1 - share) / start.weights.sum(), share))
     return components

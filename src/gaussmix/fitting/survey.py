@@ -33,11 +33,7 @@ class Survey:
         self.width = source.width
         self.n = int(profile.n) if profile.n.is_integer() else profile.n
         self.cells = (
-            Cells.INTERVALS
-            if source.interval_valued
-            else Cells.INCOMPLETE
-            if profile.incomplete
-            else Cells.EXACT
+            Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
         self.notes = list(source.notes)
         if profile.empty_rows:
@@ -77,9 +73,7 @@ class Survey:
             and self.cells != Cells.INTERVALS
             and (self.profile.lowest == self.profile.highest).all()
         ):
-            raise GaussmixError(
-                "The data are constant: there is only 1 distinct row, so there is no spread to fit."
-            )
+            raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
         family = find_family(family.code, self.d)
         check_size(Size(k, self.d, family.form))
         return Problem(
@@ -100,18 +94,12 @@ class Survey:
         family = find_family("diag" if form == Form.DIAGONAL else "full", self.d)
         if family.form not in self._moments:
             problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.sample.rounding.floors)
-            start = starting_components(
-                self.sample.filled.mean(axis=0)[None], self.sample.scale[None] ** 2, False
-            )
+            start = starting_components(self.sample.filled.mean(axis=0)[None], self.sample.scale[None] ** 2, False)
             stopping = (
-                Stopping(1, 0, textbook=True)
-                if self.cells == Cells.EXACT
-                else Stopping(200, default_tol(self.n))
+                Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             )
             rows = self.source.sweeper(self.profile, problem.size, self.columns)
-            _, means, covariances = (
-                Runner(problem.size, family.code).run(problem, rows, start, stopping).components
-            )
+            _, means, covariances = Runner(problem.size, family.code).run(problem, rows, start, stopping).components
             self._moments[family.form] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
         return self._moments[family.form]
 
@@ -119,9 +107,7 @@ class Survey:
     def _noise(self) -> Noise:
         """The smaller of the boxes around the data along the columns and along the principal axes."""
         if self.cells == Cells.INTERVALS:
-            raise GaussmixError(
-                "noise=True needs exact values, since intervals do not give the data's range."
-            )
+            raise GaussmixError("noise=True needs exact values, since intervals do not give the data's range.")
         kept = slice(None) if self.columns is None else self.columns
         slack = np.sqrt(self.sample.rounding.floors) * (self.profile.lowest == self.profile.highest)[kept]
         box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
@@ -129,9 +115,7 @@ class Survey:
             axes = np.linalg.eigh(self.moments(Form.FULL)[1])[1].T
             lowest, highest = zip(*self.source.map(partial(_extent, axes, kept)), strict=True)
             lower, upper = np.min(lowest, axis=0), np.max(highest, axis=0)
-            if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(
-                upper - lower
-            ).sum() > box.log_density:
+            if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(upper - lower).sum() > box.log_density:
                 return Noise(0.0, lower, upper, axes)
         return box
 
@@ -150,11 +134,7 @@ class Survey:
         values_given = constraints and any(
             part is not None for part in (constraints.means, constraints.sds, constraints.covariances)
         )
-        if (
-            options.ridge is not None
-            or values_given
-            or (prior and (prior.mean is not None or prior.scale is not None))
-        ):
+        if options.ridge is not None or values_given or (prior and (prior.mean is not None or prior.scale is not None)):
             return None
         values, spacing = self.sample.batch.values, self.sample.rounding.spacing
         set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)

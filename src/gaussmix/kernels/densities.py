@@ -45,7 +45,8 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
             return False
         densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
     densities.inverted = False
-    densities.shared = len(densities.basis) > 0 and _share_basis(parameters, densities)
+    has_basis = len(densities.basis) > 0 and (densities.tied or len(parameters.axes) > 0)
+    densities.shared = has_basis and _share_basis(parameters, densities)
     if densities.incomplete:
         find_precisions(densities)
     return True

@@ -119,9 +119,7 @@ def find_top(sweep: Sweep) -> None:
     live_count = 0
     for j in range(classes):
         for t in range(0, padded, step):
-            if any_above(
-                load(log_densities, (j, t), CHUNK) - load(tops, t, CHUNK), zeros(tops, CHUNK) + cutoff
-            ):
+            if any_above(load(log_densities, (j, t), CHUNK) - load(tops, t, CHUNK), zeros(tops, CHUNK) + cutoff):
                 tile.live[live_count] = j
                 live_count += 1
                 break

@@ -113,9 +113,7 @@ def incomplete_log_densities(sweep: Sweep) -> None:
             stop, last = gaps.run_ends[run], gaps.missing_ends[run]
             correction = 0.0
             if j < k:
-                correction = (
-                    (last - first) * LOG_TWO_PI - _fill_run(sweep, j, start, stop, first, last - first)
-                ) / 2
+                correction = ((last - first) * LOG_TWO_PI - _fill_run(sweep, j, start, stop, first, last - first)) / 2
             else:
                 for a in range(first, last):
                     correction += densities.noise_log_widths[gaps.missing[a]]

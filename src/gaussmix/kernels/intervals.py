@@ -44,9 +44,7 @@ def _truncate(lower: float, upper: float, width: float, moments: Vector) -> floa
     else:
         mass = (math.erf(upper * _ROOT_HALF) - math.erf(lower * _ROOT_HALF)) / 2 * math.exp(LOG_TWO_PI / 2)
     moments[0] = sign * (at_lower - at_upper) / mass
-    moments[1] = (
-        1 + ((lower * at_lower if at_lower else 0.0) - (upper * at_upper if at_upper else 0.0)) / mass
-    )
+    moments[1] = 1 + ((lower * at_lower if at_lower else 0.0) - (upper * at_upper if at_upper else 0.0)) / mass
     return math.log(mass) - (nearest * nearest + LOG_TWO_PI) / 2
 
 
@@ -59,9 +57,7 @@ def _evaluate(sweep: Sweep, j: int, t: int) -> float:
     if bounds[0] == bounds[1]:
         moments[0], moments[1] = lower, lower * lower
         return -lower * lower / 2
-    return (
-        _truncate(lower, upper, (bounds[1] - bounds[0]) * scale, moments) + LOG_TWO_PI / 2 - math.log(scale)
-    )
+    return _truncate(lower, upper, (bounds[1] - bounds[0]) * scale, moments) + LOG_TWO_PI / 2 - math.log(scale)
 
 
 @routine

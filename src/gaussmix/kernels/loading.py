@@ -39,9 +39,7 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
 
 
 @routine
-def _load_cells(
-    x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, single: bool
-) -> None:
+def _load_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, single: bool) -> None:
     for t in range(0, count, span(x, VECTOR)):
         picks = lane_offsets(x, offsets, t)
         for c in range(len(columns)):

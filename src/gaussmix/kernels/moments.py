@@ -24,9 +24,7 @@ _FOUR = Shape(PAD, 1)
 
 
 @routine
-def add_products(
-    left: LaneMatrix, i: int, right: LaneMatrix, columns: int, count: int, sums: Matrix, row: int
-) -> None:
+def add_products(left: LaneMatrix, i: int, right: LaneMatrix, columns: int, count: int, sums: Matrix, row: int) -> None:
     """sums[row + a, c] += the dot product of left[i + a] and right[c], for one group of a and c < columns."""
     for c in range(0, columns, GROUP_ROWS):
         products = zeros(left, _SQUARE)

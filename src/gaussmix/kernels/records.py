@@ -110,9 +110,7 @@ class Parameters(Struct):
 
 
 def new_parameters(size: Size) -> Parameters:
-    values, weights, means, covariances = carve(
-        (size.k + size.noise,), (size.k, size.d), size.covariance_shape
-    )
+    values, weights, means, covariances = carve((size.k + size.noise,), (size.k, size.d), size.covariance_shape)
     return Parameters(values=values, weights=weights, means=means, covariances=covariances)
 
 

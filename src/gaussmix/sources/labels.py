@@ -21,20 +21,12 @@ def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, C
     """Each row's component, or -1. Whole numbers below k are components; anything else names them."""
     values, codes = categories(labels, "labels")
     if len(codes) != rows:
-        raise GaussmixError(
-            f"There are {len(codes)} labels for {rows} rows. Use None where the class is unknown."
-        )
+        raise GaussmixError(f"There are {len(codes)} labels for {rows} rows. Use None where the class is unknown.")
     numeric = all(isinstance(value, int) for value in values)
     if numeric and -1 in values:
-        raise GaussmixError(
-            "A label of -1 could be a class or an unknown. Use None or NaN where the class is unknown."
-        )
+        raise GaussmixError("A label of -1 could be a class or an unknown. Use None or NaN where the class is unknown.")
     names = classes.names
-    if (
-        numeric
-        and min(values, default=0) >= 0
-        and max(values, default=0) < (classes.k or max(len(values), 1))
-    ):
+    if numeric and min(values, default=0) >= 0 and max(values, default=0) < (classes.k or max(len(values), 1)):
         components = values
     else:
         ordered = [str(value) for value in (sorted(values) if numeric else values)]
@@ -42,7 +34,5 @@ def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, C
         components = [names.index(str(value)) for value in values]
     count = max(components, default=-1) + 1
     if classes.k is not None and count > classes.k:
-        raise GaussmixError(
-            f"The labels name {count} classes, but k is {classes.k}. Raise k, or merge classes."
-        )
+        raise GaussmixError(f"The labels name {count} classes, but k is {classes.k}. Raise k, or merge classes.")
     return np.array([*components, -1], np.int64)[codes], classes._replace(names=names, count=count)

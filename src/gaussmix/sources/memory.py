@@ -32,9 +32,7 @@ class MemorySource(Source):
         if n <= step:
             return [function(0, self.batch)]
         starts = list(enumerate(range(0, n, step)))
-        return each(
-            lambda at: function(at[0], self.batch.take(slice(at[1], at[1] + step))), starts, self.threads
-        )
+        return each(lambda at: function(at[0], self.batch.take(slice(at[1], at[1] + step))), starts, self.threads)
 
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Rows | Sweeper:
         if self._arranged is None:
@@ -47,9 +45,7 @@ class MemorySource(Source):
         drawn, labels = super().sample(profile, count, seed), self.batch.labels
         if labels is None or profile.rows <= count:
             return drawn
-        rows = np.concatenate(
-            [np.flatnonzero(labels == j)[:_LABELLED_ROWS] for j in range(labels.max() + 1)] or [[]]
-        )
+        rows = np.concatenate([np.flatnonzero(labels == j)[:_LABELLED_ROWS] for j in range(labels.max() + 1)] or [[]])
         known = self.batch.take(rows.astype(np.int64))
         known = known if known.weights is None else known._replace(weights=np.sign(known.weights))
         order = known.arranged(profile.has_nan).order

@@ -52,9 +52,7 @@ class Source(ABC):
             return parts[0]
         lowest, highest, has_nan, incomplete, *sums = zip(*parts, strict=True)
         totals = (reduce(operator.add, values) for values in sums)
-        return Profile(
-            np.min(lowest, axis=0), np.max(highest, axis=0), any(has_nan), any(incomplete), *totals
-        )
+        return Profile(np.min(lowest, axis=0), np.max(highest, axis=0), any(has_nan), any(incomplete), *totals)
 
     def refuse_infinities(self, profile: Profile) -> None:
         self.map(partial(_refuse_infinities, self.names, np.cumsum([0, *profile.lengths])))
@@ -80,9 +78,7 @@ def concatenate(batches: list[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
     values, *parts = zip(*batches, strict=True)
-    return Batch(
-        np.concatenate(values), *(None if part[0] is None else np.concatenate(part) for part in parts)
-    )
+    return Batch(np.concatenate(values), *(None if part[0] is None else np.concatenate(part) for part in parts))
 
 
 def first_of_each(batch: Batch) -> Integers:

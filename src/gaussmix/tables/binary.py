@@ -33,9 +33,7 @@ def open_parquet(origin: Origin) -> Source:
 def open_npy(origin: Origin) -> Source:
     def load() -> np.ndarray:
         try:
-            return (
-                np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
-            )
+            return np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
         except ValueError as error:
             raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
 

@@ -14,9 +14,7 @@ def categories(column: Any, name: str) -> tuple[list[Any], NDArray[np.int64]]:
     if cells.ndim == 2 and cells.shape[1] == 1:
         cells = cells[:, 0]
     if cells.ndim != 1:
-        raise GaussmixError(
-            f"{name} must be one column, with an entry for each row; its shape is {cells.shape}."
-        )
+        raise GaussmixError(f"{name} must be one column, with an entry for each row; its shape is {cells.shape}.")
     if cells.dtype.kind in "biuf":
         distinct, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
         order = np.argsort(first)

@@ -33,11 +33,7 @@ class Extremes:
             if len(ends) < 3:
                 continue
             only_negative = ends[1] >= 0 and ends[-1] > -ends[0]
-            if (
-                ends[0] < 0
-                and _is_code(ends[0])
-                and (only_negative or ends[1] - ends[0] > ends[-1] - ends[1])
-            ):
+            if ends[0] < 0 and _is_code(ends[0]) and (only_negative or ends[1] - ends[0] > ends[-1] - ends[1]):
                 suspects[ends[0]].append(name)
             if ends[-1] > 0 and _is_code(ends[-1]) and ends[-1] - ends[-2] > (ends[-2] - ends[0]) / 2:
                 suspects[ends[-1]].append(name)

@@ -179,9 +179,7 @@ def _comma_notes(dialect: Dialect, layout: Layout, options: Options) -> tuple[st
     if options.decimal or not pairs or (dialect == _COMMA and (layout.header or pairs != lines)):
         return ()
     read, other, mark = ("two numbers", "one", ",") if dialect == _COMMA else ("one number", "two", ".")
-    return (
-        f"Lines such as {pairs[0]!r} were read as {read}. If they hold {other}, pass --decimal '{mark}'.",
-    )
+    return (f"Lines such as {pairs[0]!r} were read as {read}. If they hold {other}, pass --decimal '{mark}'.",)
 
 
 class _Parser:

@@ -48,9 +48,7 @@ class Sheet:
         """A column as float64, with NaN where missing."""
         positions(next(iter(self._batches())).frame.columns, [name])
         self._plan.marks.confirm(name)
-        parts = [
-            _floats(batch, name, self._plan.marks.notation(name), Extremes()) for batch in self._batches()
-        ]
+        parts = [_floats(batch, name, self._plan.marks.notation(name), Extremes()) for batch in self._batches()]
         return pl.concat(parts).cast(pl.Float64).to_numpy()
 
     def labels(self, name: str) -> np.ndarray:
@@ -84,12 +82,7 @@ class Scan:
         """All rows at once. An array that is used as it stands stays mapped, not loaded."""
         values, plan = self._source.array, self._plan
         with _explained():
-            if (
-                values is not None
-                and self.names is None
-                and len(plan.used) == values.shape[1]
-                and not self._na
-            ):
+            if values is not None and self.names is None and len(plan.used) == values.shape[1] and not self._na:
                 deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
                 return Sheet(Table(values, None, self.notes), plan, lambda: self._source.batches(()))
             batches, numbers = zip(*self._numbers(), strict=True)

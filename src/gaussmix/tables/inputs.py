@@ -50,6 +50,4 @@ def read_table(
     """
     from gaussmix.tables.files import read
 
-    return read(
-        path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding
-    ).table
+    return read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding).table

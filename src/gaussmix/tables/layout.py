@@ -85,9 +85,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     candidates = [
         i
         for i in filled
-        if first <= i < max(clean, first + 1)
-        and words(i)
-        and not (is_spoilt(i) and len(words(i)) < len(cells(i)))
+        if first <= i < max(clean, first + 1) and words(i) and not (is_spoilt(i) and len(words(i)) < len(cells(i)))
     ]
     notes = []
     if options.header is False:

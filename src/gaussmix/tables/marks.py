@@ -16,9 +16,7 @@ class Marks:
         self._given = given
         self._proven: dict[str, str] = {}
         self._doubtful: dict[str, list[str]] = {}
-        text = {
-            name: cells.drop_nulls().to_list() for name, cells in samples.items() if cells.dtype == pl.String
-        }
+        text = {name: cells.drop_nulls().to_list() for name, cells in samples.items() if cells.dtype == pl.String}
         self._with_commas = {name for name, cells in text.items() if "," in "".join(cells)}
         if self._with_commas and given.decimal is None:
             for name, cells in text.items():

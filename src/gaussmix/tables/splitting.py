@@ -29,9 +29,7 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
 
         frame = nw.from_native(data, eager_only=True, pass_through=True)
         if not isinstance(frame, nw.DataFrame):
-            raise GaussmixError(
-                f"The data have no named columns, so {names[0]!r} is not one. Pass its values."
-            )
+            raise GaussmixError(f"The data have no named columns, so {names[0]!r} is not one. Pass its values.")
         positions([str(label) for label in frame.columns], list(set(names)))
         found = {name: frame.get_column(name).to_native() for name in names}
         rest = frame.drop(names).to_native()

@@ -82,6 +82,4 @@ def _error_cells(origin: Origin) -> tuple[str, ...]:
             sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
             found = [cell for xml in sheets if b't="e"' in xml for cell in _ERROR_CELL.findall(xml)]
     errors = [f"{value.decode()} in {place.decode()}" for place, value in found if value != b"#N/A"]
-    return (
-        (f"The workbook has errors, which count as missing cells: {listing(errors, 3)}.",) if errors else ()
-    )
+    return (f"The workbook has errors, which count as missing cells: {listing(errors, 3)}.",) if errors else ()

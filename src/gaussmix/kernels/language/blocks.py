@@ -105,9 +105,7 @@ def elementwise(operation: Callable[..., Any]) -> Callable[..., Any]:
             else [[splat(builder, result.vector, context.cast(builder, value, kind, result.dtype))]]
             for kind, value in zip(signature.args, args, strict=True)
         ]
-        return result.build(
-            builder, lambda i, j: operation(builder, *(g[i % len(g)][j % len(g[0])] for g in grids))
-        )
+        return result.build(builder, lambda i, j: operation(builder, *(g[i % len(g)][j % len(g[0])] for g in grids)))
 
     return emit
 
@@ -153,9 +151,7 @@ def _element(builder: Any, view: Any, index: Any, down: int, across: int) -> Any
 
 
 def _vector_at(builder: Any, view: Any, index: Any, block: Block, i: int, j: int) -> Any:
-    return builder.bitcast(
-        _element(builder, view, index, i, j * block.vector.count), block.vector.as_pointer()
-    )
+    return builder.bitcast(_element(builder, view, index, i, j * block.vector.count), block.vector.as_pointer())
 
 
 @intrinsic
@@ -182,9 +178,7 @@ def load(typing: Any, view: Any, index: Any, shape: Any) -> Any:
     block = Block(view.dtype, shape.rows, shape.vectors)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return block.build(
-            builder, lambda i, j: builder.load(_vector_at(builder, *args[:2], block, i, j), align=1)
-        )
+        return block.build(builder, lambda i, j: builder.load(_vector_at(builder, *args[:2], block, i, j), align=1))
 
     return block(view, index, shape), emit
 
@@ -220,9 +214,7 @@ def lane_offsets(typing: Any, like: Any, offsets: Any, start: Any) -> Any:
     lanes = Block(like.dtype, 1, 1).vector.count
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.pack_array(
-            builder, [builder.load(_element(builder, *args[1:], 0, i)) for i in range(lanes)]
-        )
+        return cgutils.pack_array(builder, [builder.load(_element(builder, *args[1:], 0, i)) for i in range(lanes)])
 
     return types.UniTuple(types.int64, lanes)(like, offsets, types.int64), emit
 
@@ -236,9 +228,7 @@ def gather(typing: Any, like: Any, stored: Any, address: Any, offsets: Any) -> A
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = block.vector(ir.Undefined)
         for lane, offset in enumerate(cgutils.unpack_tuple(builder, args[3])):
-            pointer = builder.inttoptr(
-                builder.add(args[2], offset), context.get_value_type(source).as_pointer()
-            )
+            pointer = builder.inttoptr(builder.add(args[2], offset), context.get_value_type(source).as_pointer())
             value = context.cast(builder, builder.load(pointer, align=1), source, block.dtype)
             vector = builder.insert_element(vector, value, INDEX(lane))
         return block.build(builder, lambda i, j: vector)
@@ -264,13 +254,9 @@ def _lane_sums(builder: Any, vectors: list[Any]) -> list[Any]:
         pair = vectors[start : start + 2]
         width = pair[0].type.count
         evens = [lane + side for lane in range(0, width, 2) for side in (0, width)]
-        mixed = builder.fadd(
-            *(_shuffle(builder, pair[0], pair[-1], [e + odd for e in evens]) for odd in (0, 1))
-        )
+        mixed = builder.fadd(*(_shuffle(builder, pair[0], pair[-1], [e + odd for e in evens]) for odd in (0, 1)))
         while (width := width // 2) > 1:
-            mixed = builder.fadd(
-                *(_shuffle(builder, mixed, mixed, range(at, at + width)) for at in (0, width))
-            )
+            mixed = builder.fadd(*(_shuffle(builder, mixed, mixed, range(at, at + width)) for at in (0, width)))
         sums += [builder.extract_element(mixed, INDEX(i)) for i in range(len(pair))]
     return [s if s.type == ir.DoubleType() else builder.fpext(s, ir.DoubleType()) for s in sums]
 
@@ -291,9 +277,7 @@ def total(typing: Any, block: Any) -> Any:
     """The sum of everything in a block."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _lane_sums(
-            builder, [_add(builder, [v for row in block.cells(builder, args[0]) for v in row])]
-        )[0]
+        return _lane_sums(builder, [_add(builder, [v for row in block.cells(builder, args[0]) for v in row])])[0]
 
     return types.float64(block), emit
 

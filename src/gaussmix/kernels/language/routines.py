@@ -37,9 +37,7 @@ _DIALECT = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 # A child forked in the middle of a compilation would inherit a lock that nobody releases.
 if hasattr(os, "register_at_fork"):
     _lock = global_compiler_lock._lock
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit
-    )
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)
 
 
 class _Announcement(event.Listener):
