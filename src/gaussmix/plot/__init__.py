@@ -1,0 +1,28 @@
+"""Pictures of data and mixtures. Each function draws on `ax`, or on a new figure, and returns the axes.
+
+A model is a `Fit`, a `Mixture` or a `Selection`. A model and its data may be given in either order.
+"""
+
+from .diagnostics import bic, confusion, criteria, trace
+from .gallery import overview
+from .histograms import histogram
+from .kernel_density import density
+from .panels import pairs
+from .planes import contours, projection, scatter, uncertainty
+from .quantiles import qq
+
+__all__ = [
+    "bic",
+    "confusion",
+    "contours",
+    "criteria",
+    "density",
+    "histogram",
+    "overview",
+    "pairs",
+    "projection",
+    "qq",
+    "scatter",
+    "trace",
+    "uncertainty",
+]

@@ -1,0 +1,100 @@
+"""The figures that suit a fit."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import agreement
+from ..fitting.selection import Selection
+from ..intervals import Intervals
+from ..results import Fit
+from ..tables import Table
+from ..tables.splitting import split_off
+from .diagnostics import confusion, criteria, trace
+from .histograms import histogram
+from .kernel_density import density
+from .panels import PANEL, default_columns, pairs
+from .planes import contours, projection, scatter, uncertainty
+from .quantiles import known_quantiles, qq
+from .scene import Model, Scene
+from .style import SIZE
+
+_ELLIPSES = "with the ellipse that holds 95% of each component"
+
+
+def overview(
+    fit: Model, data: Any, *, sample_weight: Any = None, selection: Selection | None = None, truth: Any = None
+) -> dict[str, Figure]:
+    """The figures that suit a fit, by file stem, the most telling first. Each figure's label is its caption.
+
+    They are made without pyplot, so they open no window and need no closing.
+
+    Args:
+        selection: the search that chose the fit, for a plot of its criterion.
+        truth: each row's known class, or the name of a column of them, for the cross-table.
+    """
+    if isinstance(data, Model):
+        fit, data = data, fit
+    if isinstance(fit, Selection):
+        fit, selection = fit.best, selection or fit
+    data, (sample_weight, truth) = split_off(data, sample_weight, truth)
+    scene = Scene.of(fit, data, sample_weight)
+    mixture, gallery = scene.model, _Gallery()
+    if scene.d == 1:
+        _add_line(gallery, scene, data, sample_weight, truth)
+    else:
+        _add_planes(gallery, scene)
+    if truth is not None:
+        every_row = scene.bounds is None and scene.kept is ...
+        table = agreement.confusion(truth, scene.labels if every_row else mixture.predict(data))
+        confusion(table, ax=gallery.add("confusion", "The rows of each known class that fall in each component."))
+    if selection and len(selection.fits) > 1:
+        caption = f"{selection.criterion.upper()} by number of components and covariance family; lower is better."
+        criteria(selection, ax=gallery.add("criteria", caption))
+    if mixture.k > 1 or mixture.noise:
+        caption = "The chance that each row's label is wrong, which is highest where components meet."
+        uncertainty(scene, None, ax=gallery.add("uncertainty", caption))
+    if isinstance(fit, Fit) and fit.n_iter:
+        trace(fit, ax=gallery.add("trace", "The log-likelihood at each step of the final run."))
+    return dict(gallery)
+
+
+class _Gallery(dict[str, Figure]):
+    def figure(self, stem: str, caption: str, size: tuple[float, float] = SIZE) -> Figure:
+        self[stem] = Figure(size, layout="constrained")
+        self[stem].set_label(caption)
+        return self[stem]
+
+    def add(self, stem: str, caption: str) -> Axes:
+        return self.figure(stem, caption).add_subplot()
+
+
+def _add_line(gallery: _Gallery, scene: Scene, data: Any, sample_weight: Any, truth: Any) -> None:
+    caption = "The data as a histogram, with each component's curve, their sum and any thresholds between them."
+    histogram(scene, ax=gallery.add("histogram", caption))
+    if not isinstance(data, Intervals):
+        by = "fitted component" if truth is None else "known class"
+        ax = gallery.add("density", f"A kernel density of the data, with the rows as ticks coloured by {by}.")
+        if truth is None:
+            density(scene, ax=ax)
+        else:
+            rows = Scene.of(scene.mixture, data)
+            density(Table(rows.values, rows.names), truth, sample_weight=sample_weight, ax=ax)
+    if scene.bounds is None or len(known_quantiles(scene)[0]) > 1:
+        caption = "The data's quantiles against the mixture's; a good fit follows the line."
+        qq(scene, None, ax=gallery.add("qq", caption))
+
+
+def _add_planes(gallery: _Gallery, scene: Scene) -> None:
+    if scene.d == 2:
+        scatter(scene, ax=gallery.add("clusters", f"The rows by component, {_ELLIPSES}."))
+        caption = "Contours of the fitted density over the rows, each with the share of the mixture inside it."
+        contours(scene, ax=gallery.add("contours", caption))
+        return
+    aim = "best separates the components" if scene.model.k > 1 else "shows most of their spread"
+    projection(scene, ax=gallery.add("clusters", f"The rows on the plane that {aim}, {_ELLIPSES}."))
+    side = len(default_columns(scene))
+    which = "columns" if side == scene.d else f"the {side} columns that best separate the components"
+    size = PANEL * side + 1, PANEL * side + 0.5
+    pairs(scene, ax=gallery.figure("pairs", f"Each pair of {which}, {_ELLIPSES}.", size))

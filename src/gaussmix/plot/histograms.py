@@ -1,0 +1,139 @@
+"""The histogram with the fitted curves."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+
+from ..checks import Floats, finite_array, plural, whole_number
+from ..distribution.mixture import Mixture
+from ..errors import GaussmixError
+from .binning import bars, choose_edges
+from .lettering import write
+from .scene import Scene
+from .style import (
+    COLOURS,
+    DISTINCT,
+    FAINT,
+    INK,
+    NO_CLASS,
+    Entry,
+    component_entries,
+    component_names,
+    component_styles,
+    legend,
+    prepare,
+    remark,
+)
+
+_MOST_NAMED = 30
+
+
+def histogram(
+    model: Any,
+    data: Any = None,
+    *,
+    column: int | str | None = None,
+    bins: Any = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The histogram of one column, with each component's curve, their sum and, in one dimension, the thresholds.
+
+    Args:
+        column: a name or a position; the first by default.
+        bins: a number of bins, or their edges.
+    """
+    scene = Scene.of(model, data, sample_weight)
+    line = scene.line(column)
+    edges = _edges(line, bins)
+    ax = prepare(ax, line.name(0), "density")
+    left_out, entries = draw_histogram(ax, line, edges)
+    if left_out > 1e-9 * line.counts.sum():
+        where = "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars"
+        remark(ax, f"Not drawn: {plural(float(f'{left_out:.6g}'), 'row')} {where}")
+    if line.mixture:
+        entries = component_entries(line.mixture) + entries
+        if scene.d == 1 and line.mixture.k <= DISTINCT:
+            entries += _draw_thresholds(ax, line.mixture)
+        if DISTINCT < line.mixture.k <= _MOST_NAMED:
+            _name_peaks(ax, line.mixture)
+    legend(ax, entries)
+    return ax
+
+
+def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[Entry]]:
+    """The bars and the curves. Returns the number of rows that were left out, and entries for a legend."""
+    left_out, tallest, entries = 0.0, 0.0, []
+    if len(line.values):
+        _, heights, left_out = bars(line, edges)
+        ax.stairs(heights, edges, fill=True, color=FAINT)
+        tallest = heights.max()
+    margin = 0.04 * (edges[-1] - edges[0])
+    ax.set_xlim(edges[0] - margin, edges[-1] + margin)
+    if line.mixture:
+        peak, entries = _draw_curves(ax, line.mixture, float(np.median(np.diff(edges))))
+        tallest = np.clip(peak, tallest, 2 * tallest) if tallest else peak
+    ax.set_ylim(0, 1.08 * tallest or 1)
+    return left_out, entries
+
+
+def _edges(line: Scene, bins: Any) -> Floats:
+    if len(line.values) == 0:
+        if bins is not None:
+            raise GaussmixError("There are no rows to put in bins. Pass the data.")
+        low, high = line.model.ppf([0.0005, 0.9995])
+        return np.linspace(low, high, 50)
+    if bins is None or np.ndim(bins) == 0:
+        edges = choose_edges(line)
+        return edges if bins is None else np.linspace(edges[0], edges[-1], whole_number(bins, "bins", 1) + 1)
+    edges = finite_array(bins, "bins")
+    if edges.ndim > 1 or len(edges) < 2 or (np.diff(edges) <= 0).any():
+        raise GaussmixError("bins must be a number, or at least two edges in rising order.")
+    return edges
+
+
+def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, list[Entry]]:
+    weights, means, sds = mixture.weights, mixture.means[:, 0], mixture.sds[:, 0]
+    colours = COLOURS[component_styles(mixture)[:-1]]
+    # A point mass has no curve that would fit the page: it is a stem as tall as the bar that it would fill.
+    wide = sds > bin_width / 20
+    stems = weights[~wide] / bin_width
+    ax.vlines(means[~wide], 0, stems, colors=colours[~wide], linewidth=2)
+    ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
+
+    def heights(x: Floats) -> Floats:
+        z = (x - means[wide, None]) / sds[wide, None]
+        return (weights / sds)[wide, None] * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+    own = means[wide, None] + sds[wide, None] * np.linspace(-4, 4, 81)
+    curves = list(np.stack([own, heights(own)], axis=-1))
+    ax.add_collection(PolyCollection(curves, facecolors=colours[wide], alpha=0.25), autolim=False)
+    ax.add_collection(LineCollection(curves, colors=colours[wide], linewidths=2), autolim=False)
+    x = np.union1d(np.linspace(*ax.get_xlim(), 600), own[:, :: 1 + mixture.k // 20])
+    total = heights(x).sum(axis=0)
+    if noise := mixture.noise:
+        floor = noise.weight / noise.widths * ~noise.excludes(x[:, None])
+        ax.plot(x, floor, color=COLOURS[NO_CLASS])
+        total += floor
+    (summed,) = ax.plot(x, total, color=INK, linewidth=1)
+    return max(total.max(), stems.max(initial=0)), [(summed, "mixture")]
+
+
+def _draw_thresholds(ax: Axes, mixture: Mixture) -> list[Entry]:
+    cuts = mixture.thresholds()
+    cuts = cuts[~np.isnan(cuts)]
+    low, high = ax.get_xlim()
+    digits = 4 + int(np.log10(max(np.abs(cuts).max(initial=0) / (high - low), 1)))
+    entries: list[Entry] = []
+    for cut in cuts:
+        rule = ax.axvline(cut, color=INK, linestyle="--", linewidth=0.8)
+        entries.append((rule, f"threshold {np.format_float_positional(cut, digits, fractional=False, trim='-')}"))
+    return entries
+
+
+def _name_peaks(ax: Axes, mixture: Mixture) -> None:
+    peaks = np.minimum(mixture.weights / mixture.sds[:, 0] / np.sqrt(2 * np.pi), ax.get_ylim()[1] / 1.08)
+    for name, mean, peak in zip(component_names(mixture), mixture.means[:, 0], peaks, strict=True):
+        write(ax.annotate("", (mean, peak), (0, 3), textcoords="offset points", ha="center", fontsize="x-small"), name)

@@ -1,0 +1,136 @@
+"""Rows and components on a plane."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
+
+from ..checks import Floats
+from ..distribution.mixture import Mixture
+from ..kernels.batch import Integers
+from .lettering import write
+from .style import COLOURS, DISTINCT, INK, MARKERS, component_names, component_styles
+
+MOST_MARKERS = 10_000
+_RADIUS = np.sqrt(-2 * np.log(0.05))  # of the circle that holds 95% of a standard normal
+_RUG_PLACES = 1500
+
+
+class Plane(NamedTuple):
+    """The rows and the components as seen along two directions."""
+
+    x: Floats
+    y: Floats
+    means: Floats
+    covariances: Floats
+    names: tuple[str, str]
+
+
+def draw_rows(ax: Axes, plane: Plane, styles: Integers, weights: Floats | None, scale: float = 1) -> None:
+    """A marker for each row, or a shaded image of many. A row that lacks one coordinate is a tick at the edge."""
+    lacks_x, lacks_y = np.isnan(plane.x), np.isnan(plane.y)
+    for axis, rows in enumerate([lacks_y & ~lacks_x, lacks_x & ~lacks_y]):
+        draw_rug(ax, axis, (plane.x, plane.y)[axis][rows], styles[rows])
+    whole = ~(lacks_x | lacks_y) if lacks_x.any() or lacks_y.any() else slice(None)
+    x, y, styles, weights = plane.x[whole], plane.y[whole], styles[whole], None if weights is None else weights[whole]
+    if len(x) > MOST_MARKERS:
+        draw_image(ax, x, y, COLOURS, styles, weights, scale)
+        return
+    areas = marker_areas(len(x), weights) * scale
+    for style in np.unique(styles)[::-1]:
+        rows = styles == style
+        ax.scatter(
+            x[rows],
+            y[rows],
+            areas[rows] if weights is not None else areas[0],
+            color=COLOURS[style],
+            marker=MARKERS[style],
+            linewidths=0,
+            alpha=0.85 if len(x) < 1000 else 0.6,
+        )
+
+
+def marker_areas(n: int, weights: Floats | None) -> Floats:
+    area = np.clip(450 / np.sqrt(max(n, 1)), 5, 45)
+    return np.full(n, area) if weights is None or n == 0 else area * np.clip(weights / weights.mean(), 0.1, 12)
+
+
+def draw_image(
+    ax: Axes, x: Floats, y: Floats, palette: Floats, codes: Integers, weights: Floats | None, scale: float = 1
+) -> None:
+    """Every row, in cells that have their rows' mean colour and are stronger the more they hold."""
+    side = int(np.clip(np.sqrt(len(x)), 200, 320) * scale)
+    (across, left, right), (up, bottom, top) = _cells(x, side), _cells(y, side)
+    cells = up * side + across
+    mass = np.bincount(cells, weights, side * side)
+    filled = mass > 0
+    image = np.zeros((side * side, 4))
+    for channel in range(3):
+        shades = palette[:, channel].take(codes)
+        sums = np.bincount(cells, shades if weights is None else shades * weights, side * side)
+        image[filled, channel] = sums[filled] / mass[filled]
+    depth = np.log(mass[filled] / mass[filled].min())
+    image[filled, 3] = 0.35 + 0.65 * depth / depth.max() if depth.any() else 1
+    shown = ax.imshow(
+        image.clip(0, 1).reshape(side, side, 4),
+        extent=(left, right, bottom, top),
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+    shown.sticky_edges.x.clear()
+    shown.sticky_edges.y.clear()
+    ax.autoscale()
+
+
+def draw_rug(ax: Axes, axis: int, values: Floats, styles: Integers) -> None:
+    """Ticks along the x axis (0) or the y axis (1)."""
+    if len(values) == 0:
+        return
+    if len(values) > _RUG_PLACES:
+        # Ticks at one place would hide each other, so any one row may stand for them.
+        standing = np.full(_RUG_PLACES, -1)
+        order = np.random.default_rng(0).permutation(len(values))
+        standing[_cells(values, _RUG_PLACES)[0][order]] = order
+        values, styles = values[standing[standing >= 0]], styles[standing[standing >= 0]]
+    ticks = np.stack(np.broadcast_arrays(values[:, None], [0.005, 0.04]), axis=-1)
+    transform = ax.get_yaxis_transform() if axis else ax.get_xaxis_transform()
+    segments = list(ticks[..., ::-1] if axis else ticks)
+    ax.add_collection(LineCollection(segments, colors=COLOURS[styles], linewidths=0.8, transform=transform), False)
+    ax.update_datalim([(values.min(),) * 2, (values.max(),) * 2], updatex=not axis, updatey=bool(axis))
+
+
+def draw_components(ax: Axes, plane: Plane, mixture: Mixture, scale: float = 1) -> None:
+    """Each component's mean, and the ellipse that holds 95% of it."""
+    styles = component_styles(mixture)[:-1]
+    colours = COLOURS[styles] * [0.8, 0.8, 0.8, 1]
+    outlines = list(ellipses(plane))
+    ax.add_collection(LineCollection(outlines, colors=colours, linewidths=1.4 if mixture.k <= DISTINCT else 0.8))
+    ax.autoscale_view()
+    if mixture.k <= DISTINCT:
+        for style, (x, y) in zip(styles, plane.means, strict=True):
+            ax.plot(x, y, MARKERS[style], color=COLOURS[style], markeredgecolor=INK, markersize=10 * scale**0.5)
+    elif scale == 1:
+        halo = [withStroke(linewidth=2, foreground="white")]
+        for name, (x, y) in zip(component_names(mixture), plane.means, strict=True):
+            text = ax.text(x, y, "", ha="center", va="center", fontsize="x-small", color=INK, path_effects=halo)
+            text.set(in_layout=False, clip_on=True)
+            write(text, name, 16)
+
+
+def ellipses(plane: Plane) -> Floats:
+    """(k, points, 2). From the correlations, which stay exact when the columns differ greatly in scale."""
+    sds = np.sqrt(plane.covariances.diagonal(axis1=1, axis2=2))
+    lag = np.arccos(np.clip(plane.covariances[:, 0, 1] / sds.prod(axis=1), -1, 1))
+    angles = np.linspace(0, 2 * np.pi, 121)[:, None] + lag[:, None, None] * [0, 1]
+    return plane.means[:, None] + _RADIUS * sds[:, None] * np.cos(angles)
+
+
+def _cells(values: Floats, count: int) -> tuple[Integers, float, float]:
+    """Each value's place among equal cells, and their range."""
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        low, high = low - max(abs(low) / 100, 0.5), high + max(abs(low) / 100, 0.5)
+    return ((values - low) * (count * (1 - 1e-12) / (high - low))).astype(np.int64), low, high

@@ -1,0 +1,143 @@
+"""A plot's arguments as checked rows and a mixture."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from ..checks import Floats, plural, row_weights
+from ..distribution.mixture import Mixture
+from ..errors import GaussmixError
+from ..fitting.selection import Selection
+from ..intervals import Intervals
+from ..kernels.batch import Integers
+from ..results import Fit
+from ..tables import as_table
+from ..tables.splitting import split_off
+from ..tables.table import positions
+from .style import NO_CLASS, component_styles
+
+Model = Fit | Mixture | Selection
+
+
+def mixture_of(model: Model) -> Mixture:
+    model = model.best if isinstance(model, Selection) else model
+    return model.mixture if isinstance(model, Fit) else model
+
+
+@dataclass(frozen=True)
+class Scene:
+    mixture: Mixture | None
+    values: Floats
+    """(n, d), without the rows of weight 0. For intervals, a typical point of each."""
+    names: tuple[str, ...] | None
+    weights: Floats | None = None
+    bounds: Floats | None = None
+    """(n, 2), for intervals."""
+    kept: Any = ...
+    """A mask of the user's rows that these are, or `...` for all."""
+
+    @classmethod
+    def of(cls, model: Any, data: Any, sample_weight: Any = None) -> Self:
+        """From a model and data in either order; one of them may be None."""
+        if isinstance(model, cls):
+            return model
+        if isinstance(data, Model) or (data is None and not isinstance(model, Model)):
+            model, data = data, model
+        if not isinstance(model, Model | None) or isinstance(data, Model):
+            raise GaussmixError("Pass one model (a Fit, a Mixture or a Selection) and one table of data.")
+        mixture = None if model is None else mixture_of(model)
+        if data is not None:
+            return cls._with_rows(mixture, data, sample_weight)
+        if mixture is None or sample_weight is not None:
+            raise GaussmixError("There are no rows to draw. Pass the data.")
+        return cls(mixture, np.empty((0, mixture.d)), mixture.columns)
+
+    @classmethod
+    def _with_rows(cls, mixture: Mixture | None, data: Any, sample_weight: Any) -> Self:
+        data, (sample_weight,) = split_off(data, sample_weight)
+        remembered = mixture.columns if mixture else None
+        if isinstance(data, Intervals):
+            batch = data.as_batch()
+            values, names, weights, bounds = batch.values, None, batch.weights, batch.intervals
+        else:
+            (values, names, _), weights, bounds = as_table(data, remembered), None, None
+        if mixture and mixture.d != values.shape[1]:
+            raise GaussmixError(
+                f"The data have {plural(values.shape[1], 'column')}, and the mixture has {mixture.d}. "
+                "Pass the columns that were fitted."
+            )
+        if np.isinf(values).any():
+            row = np.isinf(values).any(axis=1).argmax()
+            raise GaussmixError(f"Row {row} holds an infinite value. Replace it with NaN, or leave the row out.")
+        if sample_weight is not None:
+            if weights is not None:
+                raise GaussmixError("The intervals have counts already. Give counts or sample_weight, not both.")
+            weights = row_weights(sample_weight, len(values))
+        kept = ... if weights is None or weights.all() else weights > 0
+        if np.isnan(values[kept]).all():
+            raise GaussmixError("There is nothing to draw: every row is missing or has weight 0.")
+        weights, bounds = (None if part is None else part[kept] for part in (weights, bounds))
+        return cls(mixture, np.asarray(values[kept], np.float64), names or remembered, weights, bounds, kept)
+
+    @property
+    def d(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def model(self) -> Mixture:
+        if self.mixture is None:
+            raise GaussmixError("This plot needs a model. Pass a Fit, a Mixture or a Selection with the data.")
+        return self.mixture
+
+    @cached_property
+    def labels(self) -> Integers:
+        return self.model.predict(self.values) if len(self.values) else np.empty(0, np.int64)
+
+    @cached_property
+    def styles(self) -> Integers:
+        """Each row's colour and marker."""
+        if self.mixture is None:
+            return np.full(len(self.values), NO_CLASS)
+        return component_styles(self.mixture)[self.labels]
+
+    def name(self, column: int) -> str:
+        return self.names[column] if self.names else "value" if self.d == 1 else f"column {column}"
+
+    def positions(self, columns: Any) -> list[int]:
+        """Columns given by name, or by position from 0."""
+        found = []
+        for column in columns if np.iterable(columns) and not isinstance(columns, str) else [columns]:
+            if isinstance(column, str) and self.names:
+                found += positions(self.names, [column])
+            elif isinstance(column, Integral) and -self.d <= int(column) < self.d:
+                found.append(int(column) % self.d)
+            else:
+                raise GaussmixError(f"There is no column {column!r}. Use a position from 0 to {self.d - 1}.")
+        if len(set(found)) < len(found):
+            raise GaussmixError("A column is given twice. Name each one once.")
+        return found
+
+    def line(self, column: Any) -> "Scene":
+        """One column, the first by default, without its missing cells."""
+        chosen = self.positions(0 if column is None else column)
+        if len(chosen) != 1:
+            raise GaussmixError(f"This plot shows one column, not {len(chosen)}. Use pairs for several.")
+        values = self.values[:, chosen[0]]
+        seen = ~np.isnan(values)
+        if len(values) and not seen.any():
+            raise GaussmixError(f"Every cell of {self.name(chosen[0])!r} is missing. Choose another column.")
+        return Scene(
+            self.mixture and self.mixture.marginal(chosen),
+            values[seen, None],
+            (self.name(chosen[0]),),
+            None if self.weights is None else self.weights[seen],
+            self.bounds,
+            seen,
+        )
+
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self.values)) if self.weights is None else self.weights

@@ -1,0 +1,68 @@
+"""The directions along which to look at many columns."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Floats
+from ..distribution.mixture import Mixture
+from ..errors import GaussmixError
+from .marks import Plane
+from .scene import Scene
+
+_MOST_PROJECTED = 100  # columns; a wide diagonal model would not fit in memory as matrices
+
+
+def along_columns(scene: Scene, columns: Any) -> Plane:
+    """Two columns, the first two by default."""
+    require_plane(scene)
+    chosen = scene.positions((0, 1) if columns is None else columns)
+    if len(chosen) != 2:
+        raise GaussmixError(f"This plot shows two columns, not {len(chosen)}. Name two, or use pairs.")
+    part = scene.mixture and scene.mixture.marginal(chosen)
+    means, covariances = (part.means, part.covariances) if part else (np.empty((0, 2)), np.empty((0, 2, 2)))
+    x, y = chosen
+    return Plane(scene.values[:, x], scene.values[:, y], means, covariances, (scene.name(x), scene.name(y)))
+
+
+def along_discriminants(scene: Scene) -> Plane:
+    """The plane on which the components lie furthest apart. Missing cells take their conditional means."""
+    require_plane(scene)
+    chosen = telling_columns(scene.model, _MOST_PROJECTED)
+    part, values = scene.model.marginal(chosen), scene.values
+    if (gaps := np.isnan(values)).any():
+        values = np.where(gaps.all(axis=1, keepdims=True), np.nan, scene.model.impute(values))
+    directions = _discriminants(part)
+    x, y = (((values if len(chosen) == scene.d else values[:, chosen]) - part.mean) @ directions).T
+    kind = "discriminant direction" if part.k > 1 else "principal direction"
+    covariances = directions.T @ part.covariances @ directions
+    return Plane(x, y, (part.means - part.mean) @ directions, covariances, (f"{kind} 1", f"{kind} 2"))
+
+
+def telling_columns(mixture: Mixture, most: int) -> list[int]:
+    """The columns in which the means differ most for their spread, in the table's order."""
+    between = mixture.weights @ (mixture.means - np.average(mixture.means, 0, mixture.weights)) ** 2
+    ratios = between / (mixture.weights @ mixture.sds**2)
+    return sorted(np.argsort(-ratios.round(9), kind="stable")[:most].tolist())
+
+
+def require_plane(scene: Scene) -> None:
+    if scene.d < 2:
+        raise GaussmixError("This plot needs two columns, and the data have one. Use histogram or density.")
+
+
+def _discriminants(mixture: Mixture) -> Floats:
+    """Fisher's two directions, (d, 2), in units of the spread within components."""
+    weights = mixture.weights / mixture.weights.sum()
+    offsets = mixture.means - weights @ mixture.means
+    within, between = np.tensordot(weights, mixture.covariances, 1), offsets.T * weights @ offsets
+    sds = np.sqrt((within + between).diagonal())
+    variances, axes = np.linalg.eigh((within + between) / np.outer(sds, sds))
+    variances = np.maximum(variances, 1e-6)  # a column that the others determine has no direction of its own
+    whiten = axes / np.sqrt(variances) / sds[:, None]
+    # Two means give one direction, and one gives none. Differences in shape, then principal axes, fill the plane.
+    shapes = whiten.T @ (mixture.covariances - within) @ whiten
+    interest = whiten.T @ between @ whiten + 1e-4 * np.tensordot(weights, shapes @ shapes, 1)
+    directions = whiten @ np.linalg.eigh(interest + 1e-8 * np.diag(variances))[1][:, :-3:-1]
+    signs = np.sign(directions[np.abs(directions * sds[:, None]).argmax(axis=0), [0, 1]])
+    return directions * signs / np.sqrt((directions.T @ within @ directions).diagonal())
