@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
+from .framing import beyond, frame, some
 from .scene import Scene
 
 _MOST_BINS = 200
-_ENOUGH = 20_000  # rows from which to judge a range or a rounding
 
 
 class Bars(NamedTuple):
-    edges: Floats
     heights: Floats
     """Densities, as a share of all rows, drawn or not."""
     left_out: float
@@ -29,7 +28,8 @@ def bars(line: Scene, edges: Floats) -> Bars:
         mass = np.histogram(values[exact], edges, weights=counts[exact])[0]
         if closed.any():
             mass = mass + np.diff(_spread_evenly(lower[closed], upper[closed], counts[closed], edges))
-    return Bars(edges, mass / np.diff(edges) / counts.sum(), float(counts.sum() - mass.sum()))
+    total = counts.sum()
+    return Bars(mass / np.diff(edges) / total, 0 if np.isclose(mass.sum(), total, 1e-9, 0) else total - mass.sum())
 
 
 def choose_edges(line: Scene) -> Floats:
@@ -46,7 +46,7 @@ def choose_edges(line: Scene) -> Floats:
         spread = min(spread, 1.4 * float(np.average(line.mixture.sds[:, 0], weights=line.mixture.weights)))
     rows = max(line.counts.sum(), len(line.values))
     width = np.clip(2.2 * spread / rows ** (1 / 3), (high - low) / _MOST_BINS, (high - low) / 8)
-    distinct = np.unique(_some(line.values[:, 0]))
+    distinct = np.unique(some(line.values[:, 0]))
     step = np.diff(distinct).min(initial=high - low)
     places = (distinct - distinct[0]) / step
     if step > width / 20 and np.abs(places - places.round()).max() < 0.05:
@@ -56,19 +56,11 @@ def choose_edges(line: Scene) -> Floats:
 
 
 def extent(line: Scene) -> tuple[float, float]:
-    """The range of the values, less any strays so far out that they would squeeze the rest into one bar."""
+    """The range of the values that are in the frame."""
     values = line.values[:, 0]
-    low, high = np.quantile(_some(values), [0.005, 0.995], method="nearest")
-    low, high = (low - (high - low), high + (high - low)) if low < high else (-np.inf, np.inf)
-    if line.mixture:
-        means, sds = line.mixture.means, line.mixture.sds
-        low, high = min(low, (means - 3 * sds).min()), max(high, (means + 3 * sds).max())
-    near = values[(low <= values) & (values <= high)]
+    means, sds = (line.mixture.means, line.mixture.sds) if line.mixture else (np.empty(0), np.empty(0))
+    near = values[~beyond(values, frame(values, means, sds))]
     return float(near.min()), float(near.max())
-
-
-def _some(values: Floats) -> Floats:
-    return values if len(values) <= _ENOUGH else np.random.default_rng(0).choice(values, _ENOUGH)
 
 
 def _spread_evenly(lower: Floats, upper: Floats, counts: Floats, points: Floats) -> Floats:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..agreement import Confusion
+from ..checks import Floats
 from ..errors import GaussmixError
 from ..fitting.selection import Selection
 from ..results import CRITERIA, Fit
@@ -13,6 +14,7 @@ from .style import COLOURS, DISTINCT, INK, MARKERS, Entry, legend, prepare, rema
 
 _MOST_COUNTED = 20  # classes or components in a table whose cells hold their counts
 _MOST_TICKS = 25
+_LEAST_CLIMB = 0.1  # the shortest axis of a trace, so that the last decimals do not look like a climb
 
 
 def trace(fit: Fit | Selection, *, ax: Axes | None = None) -> Axes:
@@ -24,6 +26,8 @@ def trace(fit: Fit | Selection, *, ax: Axes | None = None) -> Axes:
     ax.plot(fit.trace, color=COLOURS[0], marker="o" if fit.n_iter <= 60 else "", markersize=4)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.ticklabel_format(axis="y", useOffset=False, style="plain")
+    if np.ptp(fit.trace) < _LEAST_CLIMB:
+        ax.set_ylim(fit.trace[-1] - 1.05 * _LEAST_CLIMB, fit.trace[-1] + 0.05 * _LEAST_CLIMB)
     remark(ax, f"{'Converged' if fit.converged else 'Stopped'} at {fit.trace[-1]:,.4f}")
     return ax
 
@@ -38,11 +42,16 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
     ax = prepare(ax, "components (k)", f"{name.upper()} (lower is better)")
     fits, best = selection.fits, selection.best
     ks = sorted({k for _, k in [*fits, *selection.rejected]})
+    curves = {
+        family: np.array([getattr(fits[family, k], name) if (family, k) in fits else np.nan for k in ks])
+        for family, _ in fits
+    }
+    ceiling = _ceiling(list(curves.values()))
     entries: list[Entry] = []
-    for rank, family in enumerate(dict.fromkeys(family for family, _ in fits)):
+    for rank, (family, curve) in enumerate(curves.items()):
         (line,) = ax.plot(
             ks,
-            [getattr(fits[family, k], name) if (family, k) in fits else np.nan for k in ks],
+            curve,
             color=COLOURS[rank % DISTINCT],
             marker=MARKERS[rank % DISTINCT],
             markersize=4.5,
@@ -51,10 +60,13 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
             linewidth=1 if rank else 2.2,
             zorder=3 - rank / 100,
         )
-        entries.append((line, family))
+        entries.append((line, family if np.nanmin(curve) <= ceiling else f"{family} (off the scale)"))
     (ring,) = ax.plot(best.k, getattr(best, name), "o", color=INK, markersize=13, markerfacecolor="none", zorder=4)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.ticklabel_format(axis="y", useOffset=False, style="plain")
+    if ceiling < np.inf:
+        floor = np.nanmin(list(curves.values()))
+        ax.set_ylim(floor - 0.06 * (ceiling - floor), ceiling)
     legend(ax, [*entries, (ring, "chosen")])
     remark(ax, f"Chosen by {selection.criterion.upper()}: {best.covariance}, k = {best.k}")
     return ax
@@ -88,3 +100,10 @@ def confusion(table: Confusion, *, ax: Axes | None = None) -> Axes:
             ax.text(j, i, f"{table.counts[i, j]:,}", ha="center", va="center", color=colour, fontsize=size)
     remark(ax, f"ARI {table.ari:.3f}; {len(table.disagreeing):,} of {table.counts.sum():,} rows disagree")
     return ax
+
+
+def _ceiling(curves: list[Floats]) -> float:
+    """A top for the axis, if hopeless families would flatten the curve of the best, which comes first."""
+    floor = np.nanmin(curves)
+    height = 1.2 * max(np.nanmax(curves[0]) - floor, np.median(np.nanmin(curves, axis=1)) - floor, 20)
+    return floor + height if np.nanmax(curves) > floor + 2 * height else np.inf

@@ -56,7 +56,13 @@ def overview(
         caption = "The chance that each row's label is wrong, which is highest where components meet."
         uncertainty(scene, None, ax=gallery.add("uncertainty", caption))
     if isinstance(fit, Fit) and fit.n_iter:
-        trace(fit, ax=gallery.add("trace", "The log-likelihood at each step of the final run."))
+        trace(
+            fit,
+            ax=gallery.add(
+                "trace",
+                "The log-likelihood at each step of the final run, from the given start or the best that the search found.",
+            ),
+        )
     return dict(gallery)
 
 

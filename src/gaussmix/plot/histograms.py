@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from ..checks import Floats, finite_array, plural, whole_number
+from ..checks import Floats, finite_array, whole_number
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
 from .binning import bars, choose_edges
+from .framing import report_strays
 from .lettering import write
 from .scene import Scene
 from .style import (
@@ -24,7 +25,6 @@ from .style import (
     component_styles,
     legend,
     prepare,
-    remark,
 )
 
 _MOST_NAMED = 30
@@ -50,9 +50,7 @@ def histogram(
     edges = _edges(line, bins)
     ax = prepare(ax, line.name(0), "density")
     left_out, entries = draw_histogram(ax, line, edges)
-    if left_out > 1e-9 * line.counts.sum():
-        where = "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars"
-        remark(ax, f"Not drawn: {plural(float(f'{left_out:.6g}'), 'row')} {where}")
+    report_strays(ax, left_out, "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars")
     if line.mixture:
         entries = component_entries(line.mixture) + entries
         if scene.d == 1 and line.mixture.k <= DISTINCT:
@@ -67,7 +65,7 @@ def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[En
     """The bars and the curves. Returns the number of rows that were left out, and entries for a legend."""
     left_out, tallest, entries = 0.0, 0.0, []
     if len(line.values):
-        _, heights, left_out = bars(line, edges)
+        heights, left_out = bars(line, edges)
         ax.stairs(heights, edges, fill=True, color=FAINT)
         tallest = heights.max()
     margin = 0.04 * (edges[-1] - edges[0])
@@ -100,8 +98,9 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
     # A point mass has no curve that would fit the page: it is a stem as tall as the bar that it would fill.
     wide = sds > bin_width / 20
     stems = weights[~wide] / bin_width
-    ax.vlines(means[~wide], 0, stems, colors=colours[~wide], linewidth=2)
-    ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
+    if len(stems):
+        ax.vlines(means[~wide], 0, stems, colors=colours[~wide], linewidth=2)
+        ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
 
     def heights(x: Floats) -> Floats:
         z = (x - means[wide, None]) / sds[wide, None]

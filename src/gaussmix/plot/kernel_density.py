@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..checks import Floats, number, plural
+from ..checks import Floats, number
 from ..errors import GaussmixError
 from ..kernels.batch import Integers
 from ..tables.categories import categories
 from ..tables.splitting import split_off
 from .binning import extent
+from .framing import report_strays
 from .marks import draw_rug
 from .scene import Model, Scene
-from .style import COLOURS, DISTINCT, INK, NO_CLASS, Entry, component_entries, legend, prepare, remark, swatch
+from .style import COLOURS, DISTINCT, INK, NO_CLASS, Entry, component_entries, legend, prepare, swatch
 
 _CELLS = 2048
 
@@ -66,8 +67,8 @@ def density(
     shown = (low <= values) & (values <= high)
     draw_rug(ax, 0, values[shown], styles[shown])
     ax.set(xlim=span, ylim=(-0.07 * total.max(), 1.05 * total.max()))
-    strays = "" if shown.all() else f"; not drawn: {plural(counts[~shown].sum(), 'row')} far out"
-    remark(ax, f"Bandwidth {width:.3g}{strays}")
+    ax.set_title(f"Bandwidth {width:.3g}", loc="left", fontsize="small")
+    report_strays(ax, counts[~shown].sum())
     legend(ax, entries and [*entries, (curve, "all rows")])
     return ax
 
@@ -80,7 +81,7 @@ def _classes(scene: Scene, classes: Any) -> tuple[Integers, Integers, list[Entry
     rows = len(scene.values if scene.kept is ... else scene.kept)
     if len(codes) != rows:
         raise GaussmixError(f"There are {len(codes)} classes and {rows} rows. Give one class for each row.")
-    ranked = sorted((name for name in names if name != -1), key=lambda name: (isinstance(name, str), _key(name)))
+    ranked = sorted((name for name in names if name != -1), key=_numbers_first)
     style_of = {name: rank % DISTINCT for rank, name in enumerate(ranked)}
     styles = np.array([*(style_of.get(name, NO_CLASS) for name in names), NO_CLASS])[codes[scene.kept]]
     entries: list[Entry] = [(swatch(style_of[name]), name) for name in ranked] if len(ranked) <= DISTINCT else []
@@ -89,7 +90,7 @@ def _classes(scene: Scene, classes: Any) -> tuple[Integers, Integers, list[Entry
     return codes[scene.kept], styles, entries
 
 
-def _key(name: Any) -> tuple[float, str]:
+def _numbers_first(name: Any) -> tuple[float, str]:
     return (name, "") if isinstance(name, int | float) else (np.inf, str(name))
 
 

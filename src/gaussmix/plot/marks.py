@@ -1,21 +1,23 @@
 """Rows and components on a plane."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
+from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..distribution.mixture import Mixture
 from ..kernels.batch import Integers
+from .framing import beyond, frame
 from .lettering import write
 from .style import COLOURS, DISTINCT, INK, MARKERS, component_names, component_styles
 
 MOST_MARKERS = 10_000
 _RADIUS = np.sqrt(-2 * np.log(0.05))  # of the circle that holds 95% of a standard normal
-_RUG_PLACES = 1500
+_PLACES = 1500
 
 
 class Plane(NamedTuple):
@@ -28,25 +30,46 @@ class Plane(NamedTuple):
     names: tuple[str, str]
 
 
-def draw_rows(ax: Axes, plane: Plane, styles: Integers, weights: Floats | None, scale: float = 1) -> None:
-    """A marker for each row, or a shaded image of many. A row that lacks one coordinate is a tick at the edge."""
-    lacks_x, lacks_y = np.isnan(plane.x), np.isnan(plane.y)
-    for axis, rows in enumerate([lacks_y & ~lacks_x, lacks_x & ~lacks_y]):
+def set_frame(ax: Axes, plane: Plane) -> NDArray[np.bool_]:
+    """Fix the limits of an axis that strays would stretch. Returns which rows lie beyond them."""
+    outside = np.zeros(len(plane.x), bool)
+    for axis, (values, set_limits) in enumerate([(plane.x, ax.set_xlim), (plane.y, ax.set_ylim)]):
+        if limits := frame(values, plane.means[:, axis], np.sqrt(plane.covariances[:, axis, axis])):
+            margin = 0.03 * (limits[1] - limits[0])
+            limits = set_limits(limits[0] - margin, limits[1] + margin)
+            outside |= beyond(values, limits)
+    return outside
+
+
+def draw_rows(ax: Axes, plane: Plane, styles: Integers, weights: Floats | None, scale: float = 1) -> NDArray[np.bool_]:
+    """A marker for each row, or a shaded image of many. Returns which rows lie beyond the axes.
+
+    A row that lacks one coordinate is a tick at the edge.
+    """
+    outside, lacks_x, lacks_y = set_frame(ax, plane), np.isnan(plane.x), np.isnan(plane.y)
+    for axis, rows in enumerate([lacks_y & ~lacks_x & ~outside, lacks_x & ~lacks_y & ~outside]):
         draw_rug(ax, axis, (plane.x, plane.y)[axis][rows], styles[rows])
-    whole = ~(lacks_x | lacks_y) if lacks_x.any() or lacks_y.any() else slice(None)
-    x, y, styles, weights = plane.x[whole], plane.y[whole], styles[whole], None if weights is None else weights[whole]
+    hidden = lacks_x | lacks_y | outside
+    shown: Any = ~hidden if hidden.any() else ...
+    x, y, styles, weights = plane.x[shown], plane.y[shown], styles[shown], None if weights is None else weights[shown]
     if len(x) > MOST_MARKERS:
         draw_image(ax, x, y, COLOURS, styles, weights, scale)
-        return
+    else:
+        draw_markers(ax, x, y, styles, weights, scale)
+    return outside
+
+
+def draw_markers(ax: Axes, x: Floats, y: Floats, styles: Integers, weights: Floats | None, scale: float) -> None:
     areas = marker_areas(len(x), weights) * scale
-    for style in np.unique(styles)[::-1]:
+    # The commonest first, so that they do not hide the rare.
+    for style in sorted(np.unique(styles), key=lambda style: -np.count_nonzero(styles == style)):
         rows = styles == style
         ax.scatter(
             x[rows],
             y[rows],
-            areas[rows] if weights is not None else areas[0],
+            areas[0] if weights is None else areas[rows],
             color=COLOURS[style],
-            marker=MARKERS[style],
+            marker=MARKERS[style] if areas.mean() > 7 else "o",  # smaller shapes cannot be told apart, or vanish
             linewidths=0,
             alpha=0.85 if len(x) < 1000 else 0.6,
         )
@@ -61,7 +84,7 @@ def draw_image(
     ax: Axes, x: Floats, y: Floats, palette: Floats, codes: Integers, weights: Floats | None, scale: float = 1
 ) -> None:
     """Every row, in cells that have their rows' mean colour and are stronger the more they hold."""
-    side = int(np.clip(np.sqrt(len(x)), 200, 320) * scale)
+    side = int(np.clip(np.sqrt(len(x)), 170, 300) * scale)
     (across, left, right), (up, bottom, top) = _cells(x, side), _cells(y, side)
     cells = up * side + across
     mass = np.bincount(cells, weights, side * side)
@@ -72,7 +95,7 @@ def draw_image(
         sums = np.bincount(cells, shades if weights is None else shades * weights, side * side)
         image[filled, channel] = sums[filled] / mass[filled]
     depth = np.log(mass[filled] / mass[filled].min())
-    image[filled, 3] = 0.35 + 0.65 * depth / depth.max() if depth.any() else 1
+    image[filled, 3] = 0.45 + 0.55 * depth / depth.max() if depth.any() else 1
     shown = ax.imshow(
         image.clip(0, 1).reshape(side, side, 4),
         extent=(left, right, bottom, top),
@@ -82,24 +105,30 @@ def draw_image(
     )
     shown.sticky_edges.x.clear()
     shown.sticky_edges.y.clear()
-    ax.autoscale()
+    ax.autoscale_view()
 
 
 def draw_rug(ax: Axes, axis: int, values: Floats, styles: Integers) -> None:
     """Ticks along the x axis (0) or the y axis (1)."""
     if len(values) == 0:
         return
-    if len(values) > _RUG_PLACES:
-        # Ticks at one place would hide each other, so any one row may stand for them.
-        standing = np.full(_RUG_PLACES, -1)
-        order = np.random.default_rng(0).permutation(len(values))
-        standing[_cells(values, _RUG_PLACES)[0][order]] = order
-        values, styles = values[standing[standing >= 0]], styles[standing[standing >= 0]]
+    rows = unhidden(values)
+    values, styles = values[rows], styles[rows]
     ticks = np.stack(np.broadcast_arrays(values[:, None], [0.005, 0.04]), axis=-1)
     transform = ax.get_yaxis_transform() if axis else ax.get_xaxis_transform()
     segments = list(ticks[..., ::-1] if axis else ticks)
     ax.add_collection(LineCollection(segments, colors=COLOURS[styles], linewidths=0.8, transform=transform), False)
     ax.update_datalim([(values.min(),) * 2, (values.max(),) * 2], updatex=not axis, updatey=bool(axis))
+
+
+def unhidden(values: Floats) -> Integers:
+    """The rows to mark along a line. Marks at one place hide each other, so a random row stands for each place."""
+    if len(values) <= _PLACES:
+        return np.arange(len(values))
+    standing = np.full(_PLACES, -1)
+    order = np.random.default_rng(0).permutation(len(values))
+    standing[_cells(values, _PLACES)[0][order]] = order
+    return standing[standing >= 0]
 
 
 def draw_components(ax: Axes, plane: Plane, mixture: Mixture, scale: float = 1) -> None:
@@ -111,7 +140,7 @@ def draw_components(ax: Axes, plane: Plane, mixture: Mixture, scale: float = 1) 
     ax.autoscale_view()
     if mixture.k <= DISTINCT:
         for style, (x, y) in zip(styles, plane.means, strict=True):
-            ax.plot(x, y, MARKERS[style], color=COLOURS[style], markeredgecolor=INK, markersize=10 * scale**0.5)
+            ax.plot(x, y, MARKERS[style], color=COLOURS[style], markeredgecolor=INK, markersize=9 * scale**0.5)
     elif scale == 1:
         halo = [withStroke(linewidth=2, foreground="white")]
         for name, (x, y) in zip(component_names(mixture), plane.means, strict=True):

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from ..errors import GaussmixError
 from .binning import choose_edges
+from .framing import report_strays
 from .histograms import draw_histogram
 from .lettering import write
 from .marks import draw_components, draw_rows
 from .scene import Scene
 from .style import component_entries, legend, new_figure, prepare
-from .views import along_columns, require_plane, telling_columns
+from .views import along_columns, complementary_columns, require_plane
 
 MOST_COLUMNS = 5
 PANEL = 1.7  # inches
@@ -37,33 +38,39 @@ def pairs(
     if len(chosen) < 2:
         raise GaussmixError("pairs needs at least two columns. For one, use histogram.")
     grid = _grid(ax, len(chosen))
-    last = len(chosen) - 1
+    last, outside = len(chosen) - 1, np.zeros(len(scene.values), bool)
     for (i, j), panel in np.ndenumerate(grid):
         if j > i:
             panel.set_axis_off()
             continue
         prepare(panel)
-        panel.locator_params(nbins=4)
+        panel.locator_params(nbins=3)
+        panel.ticklabel_format(scilimits=(-3, 5))
+        panel.xaxis.offsetText.set(fontsize="x-small", visible=i == last)
+        panel.yaxis.offsetText.set(fontsize="x-small", visible=j == 0)
         panel.tick_params(labelsize="x-small", labelbottom=i == last, labelleft=j == 0)
         for label, column, shown in [(panel.xaxis.label, j, i == last), (panel.yaxis.label, i, j == 0 and i > 0)]:
             label.set_fontsize("small")
             write(label, scene.name(chosen[column]) if shown else "", 24)
         if j < i:
             plane = along_columns(scene, (chosen[j], chosen[i]))
-            draw_rows(panel, plane, scene.styles, scene.weights, scale=0.35)
+            outside |= draw_rows(panel, plane, scene.styles, scene.weights, scale=0.35)
             if scene.mixture:
                 draw_components(panel, plane, scene.mixture, scale=0.35)
     for j, column in enumerate(chosen):
         _draw_diagonal(grid, j, scene.line(column))
     if scene.mixture:
         _legend_in(grid[0, last], scene)
+    report_strays(grid[0, last], scene.counts[outside].sum(), "beyond some axes")
     if columns is None and len(chosen) < scene.d:
         grid[0, 0].set_title(f"{len(chosen)} of {scene.d} columns", loc="left", fontsize="small")
     return grid
 
 
 def default_columns(scene: Scene) -> list[int]:
-    return telling_columns(scene.mixture, MOST_COLUMNS) if scene.mixture else list(range(min(scene.d, MOST_COLUMNS)))
+    return (
+        complementary_columns(scene.mixture, MOST_COLUMNS) if scene.mixture else list(range(min(scene.d, MOST_COLUMNS)))
+    )
 
 
 def _grid(ax: Any, side: int) -> NDArray[Any]:

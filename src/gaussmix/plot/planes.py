@@ -6,20 +6,34 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
-from ..checks import Floats
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
 from ..intervals import Intervals
-from .marks import MOST_MARKERS, Plane, draw_components, draw_image, draw_rows, ellipses, marker_areas
+from .binning import extent
+from .framing import report_strays
+from .marks import (
+    MOST_MARKERS,
+    Plane,
+    draw_components,
+    draw_image,
+    draw_markers,
+    draw_rows,
+    ellipses,
+    marker_areas,
+    set_frame,
+    unhidden,
+)
 from .scene import Scene
-from .style import INK, NO_CLASS, component_entries, legend, prepare
+from .style import INK, NO_CLASS, component_entries, component_styles, legend, prepare
 from .views import along_columns, along_discriminants
 
 _COVERAGES = (0.99, 0.9, 0.75, 0.5, 0.25)
 _GRID = 220
+_DOUBT_NAME = "chance that the label is wrong"
 _DOUBT = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 256)))
 
 
@@ -44,27 +58,26 @@ def contours(
     scene = Scene.of(model, data, sample_weight)
     mixture, plane = scene.model, along_columns(scene, columns)
     ax = prepare(ax, *plane.names)
-    draw_rows(ax, plane, np.full(len(plane.x), NO_CLASS), scene.weights, scale=0.7)
+    outside = draw_rows(ax, plane, np.full(len(plane.x), NO_CLASS), scene.weights, scale=0.7)
+    report_strays(ax, scene.counts[outside].sum())
     reach = plane.means[:, None] + 1.4 * (ellipses(plane) - plane.means[:, None])
-    x, y = np.linspace(reach.min(axis=(0, 1)), reach.max(axis=(0, 1)), _GRID).T
+    ax.update_datalim(reach.reshape(-1, 2))
+    ax.autoscale_view()
+    x, y = np.linspace(*ax.get_xlim(), _GRID), np.linspace(*ax.get_ylim(), _GRID)
     # Widened by half a cell, so that a point mass cannot fall between the lines of the grid.
     blur = np.diag([x[1] - x[0], y[1] - y[0]]) ** 2 / 4
     noise = mixture.marginal(scene.positions((0, 1) if columns is None else columns)).noise
     seen = Mixture(mixture.weights, plane.means, plane.covariances + blur, noise=noise)
     heights = seen.pdf(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(_GRID, _GRID)
-    levels = np.quantile(seen.pdf(seen.sample(20_000, seed=0)[0]), 1 - np.array(_COVERAGES))
-    colours = colormaps["viridis"](np.linspace(0, 0.85, len(levels)))
+    coverages = _COVERAGES if mixture.k < 20 else _COVERAGES[1::2]
+    levels = np.quantile(seen.pdf(seen.sample(20_000, seed=0)[0]), 1 - np.array(coverages))
+    colours = colormaps["viridis"](np.linspace(0, 0.75, len(levels)))
     # A contour within the flat noise would trace only the edge of its box.
     floor = 1.01 * noise.weight * np.exp(noise.log_density) if noise else 0
     drawn = np.flatnonzero((levels > floor) & (np.diff(levels, prepend=0) > 0))
     if len(drawn):
-        lines = ax.contour(
-            x, y, heights, levels[drawn], colors=colours[drawn], linewidths=1.3 if mixture.k < 20 else 0.7
-        )
-        lines.sticky_edges.x.clear()
-        lines.sticky_edges.y.clear()
-    ax.autoscale()
-    legend(ax, [(Line2D([], [], color=colours[i]), f"{_COVERAGES[i]:.0%}") for i in drawn[::-1]], "share inside")
+        ax.contour(x, y, heights, levels[drawn], colors=colours[drawn], linewidths=1.3)
+    legend(ax, [(Line2D([], [], color=colours[i]), f"{coverages[i]:.0%}") for i in drawn[::-1]], "share inside")
     return ax
 
 
@@ -78,10 +91,12 @@ def uncertainty(
     if scene.d == 1:
         return _uncertainty_along(ax, scene.line(columns))
     plane = along_discriminants(scene) if scene.d > 2 and columns is None else along_columns(scene, columns)
-    rows = np.flatnonzero(~np.isnan(plane.x + plane.y))
+    ax = prepare(ax, *plane.names)
+    hidden = set_frame(ax, plane) | np.isnan(plane.x + plane.y)
+    report_strays(ax, scene.counts[hidden].sum(), "incomplete or beyond the axes")
+    rows = np.flatnonzero(~hidden)
     doubt = scene.model.uncertainty(scene.values)
     scale = ScalarMappable(Normalize(0, max(0.5, doubt[rows].max(initial=0))), _DOUBT)
-    ax = prepare(ax, *plane.names)
     if len(rows) > MOST_MARKERS:
         shades = (doubt[rows] * 255 / scale.get_clim()[1]).astype(np.int64)
         weights = None if scene.weights is None else scene.weights[rows]
@@ -91,15 +106,16 @@ def uncertainty(
         areas = marker_areas(len(rows), None if scene.weights is None else scene.weights[rows])
         areas *= 0.7 + 4 * doubt[rows]
         ax.scatter(plane.x[rows], plane.y[rows], areas, color=scale.to_rgba(doubt[rows]), linewidths=0)
-    for outline in ellipses(plane):
-        ax.plot(*outline.T, color=INK, linewidth=0.5, alpha=0.5)
-    ax.figure.colorbar(scale, ax=ax, label="chance that the label is wrong").outline.set_visible(False)
+    ax.add_collection(LineCollection(list(ellipses(plane)), colors=INK, linewidths=0.5, alpha=0.5))
+    ax.autoscale_view()
+    ax.figure.colorbar(scale, ax=ax, label=_DOUBT_NAME).outline.set_visible(False)
     return ax
 
 
 def _clusters(ax: Axes | None, scene: Scene, plane: Plane) -> Axes:
     ax = prepare(ax, *plane.names)
-    draw_rows(ax, plane, scene.styles, scene.weights)
+    outside = draw_rows(ax, plane, scene.styles, scene.weights)
+    report_strays(ax, scene.counts[outside].sum())
     if scene.mixture:
         draw_components(ax, plane, scene.mixture)
         legend(ax, component_entries(scene.mixture))
@@ -107,17 +123,17 @@ def _clusters(ax: Axes | None, scene: Scene, plane: Plane) -> Axes:
 
 
 def _uncertainty_along(ax: Axes | None, line: Scene) -> Axes:
-    mixture, values = line.model, line.values[:, 0]
-    rows: Floats | Intervals = values if line.bounds is None else Intervals(*line.bounds.T)
-    plane = Plane(values, mixture.uncertainty(rows), np.empty(0), np.empty(0), ("", ""))
-    ax = prepare(ax, line.name(0), "chance that the label is wrong")
-    cuts = mixture.thresholds()
-    x = np.union1d(np.linspace(values.min(), values.max(), 2000), cuts[(values.min() < cuts) & (cuts < values.max())])
+    mixture, values, (low, high) = line.model, line.values[:, 0], extent(line)
+    ax = prepare(ax, line.name(0), _DOUBT_NAME)
+    x = np.union1d(np.linspace(low, high, 2000), np.nan_to_num(mixture.thresholds(), nan=low).clip(low, high))
     ax.plot(x, mixture.uncertainty(x), color=INK, linewidth=0.8, zorder=0)
-    # Rows this many lie on the curve without a gap, so some of them, and those at the ends, tell as much as all.
-    shown = np.union1d(np.arange(0, len(values), 1 + len(values) // 3000), [values.argmin(), values.argmax()])
-    some = plane._replace(x=plane.x[shown], y=plane.y[shown])
-    draw_rows(ax, some, line.styles[shown], None if line.weights is None else line.weights[shown], scale=1.5)
+    inside = (low <= values) & (values <= high)
+    report_strays(ax, line.counts[~inside].sum())
+    rows = np.flatnonzero(inside)[unhidden(values[inside])]
+    shown = values[rows] if line.bounds is None else Intervals(*line.bounds[rows].T)
+    styles = component_styles(mixture)[mixture.predict(shown)]
+    weights = None if line.weights is None else line.weights[rows]
+    draw_markers(ax, values[rows], mixture.uncertainty(shown), styles, weights, scale=1.5)
     ax.set_ylim(-0.02, max(0.52, ax.get_ylim()[1]))
     legend(ax, component_entries(mixture))
     return ax

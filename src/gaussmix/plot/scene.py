@@ -17,7 +17,7 @@ from ..results import Fit
 from ..tables import as_table
 from ..tables.splitting import split_off
 from ..tables.table import positions
-from .style import NO_CLASS, component_styles
+from .style import component_styles
 
 Model = Fit | Mixture | Selection
 
@@ -100,7 +100,7 @@ class Scene:
     def styles(self) -> Integers:
         """Each row's colour and marker."""
         if self.mixture is None:
-            return np.full(len(self.values), NO_CLASS)
+            return np.zeros(len(self.values), np.int64)
         return component_styles(self.mixture)[self.labels]
 
     def name(self, column: int) -> str:

@@ -28,22 +28,45 @@ def along_columns(scene: Scene, columns: Any) -> Plane:
 def along_discriminants(scene: Scene) -> Plane:
     """The plane on which the components lie furthest apart. Missing cells take their conditional means."""
     require_plane(scene)
-    chosen = telling_columns(scene.model, _MOST_PROJECTED)
+    chosen = _telling_columns(scene.model)
     part, values = scene.model.marginal(chosen), scene.values
     if (gaps := np.isnan(values)).any():
         values = np.where(gaps.all(axis=1, keepdims=True), np.nan, scene.model.impute(values))
     directions = _discriminants(part)
-    x, y = (((values if len(chosen) == scene.d else values[:, chosen]) - part.mean) @ directions).T
+    x, y = (
+        directions.T @ (values if len(chosen) == scene.d else values[:, chosen]).T - (part.mean @ directions)[:, None]
+    )
     kind = "discriminant direction" if part.k > 1 else "principal direction"
     covariances = directions.T @ part.covariances @ directions
     return Plane(x, y, (part.means - part.mean) @ directions, covariances, (f"{kind} 1", f"{kind} 2"))
 
 
-def telling_columns(mixture: Mixture, most: int) -> list[int]:
+def complementary_columns(mixture: Mixture, most: int) -> list[int]:
+    """Columns that separate the components, each the best addition to those before it (by Wilks' lambda)."""
+    candidates, chosen = _telling_columns(mixture), list[int]()
+    within, between = _scatters(mixture.marginal(candidates))
+    total = within + between
+    floor = 1e-3 * total.diagonal()  # a column that the chosen ones nearly determine adds nothing to see
+    for _ in range(min(most, len(candidates))):
+        gains = (total.diagonal() + floor) / (within.diagonal() + floor)
+        gains[chosen] = -1
+        chosen.append(best := int(gains.round(9).argmax()))
+        within, total = (m - np.outer(m[best], m[best]) / (m[best, best] + floor[best]) for m in (within, total))
+    return [candidates[column] for column in sorted(chosen)]
+
+
+def _telling_columns(mixture: Mixture) -> list[int]:
     """The columns in which the means differ most for their spread, in the table's order."""
     between = mixture.weights @ (mixture.means - np.average(mixture.means, 0, mixture.weights)) ** 2
     ratios = between / (mixture.weights @ mixture.sds**2)
-    return sorted(np.argsort(-ratios.round(9), kind="stable")[:most].tolist())
+    return sorted(np.argsort(-ratios.round(9), kind="stable")[:_MOST_PROJECTED].tolist())
+
+
+def _scatters(mixture: Mixture) -> tuple[Floats, Floats]:
+    """The covariance within components, and that of their means."""
+    weights = mixture.weights / mixture.weights.sum()
+    offsets = mixture.means - weights @ mixture.means
+    return np.tensordot(weights, mixture.covariances, 1), offsets.T * weights @ offsets
 
 
 def require_plane(scene: Scene) -> None:
@@ -53,16 +76,14 @@ def require_plane(scene: Scene) -> None:
 
 def _discriminants(mixture: Mixture) -> Floats:
     """Fisher's two directions, (d, 2), in units of the spread within components."""
-    weights = mixture.weights / mixture.weights.sum()
-    offsets = mixture.means - weights @ mixture.means
-    within, between = np.tensordot(weights, mixture.covariances, 1), offsets.T * weights @ offsets
+    within, between = _scatters(mixture)
     sds = np.sqrt((within + between).diagonal())
     variances, axes = np.linalg.eigh((within + between) / np.outer(sds, sds))
     variances = np.maximum(variances, 1e-6)  # a column that the others determine has no direction of its own
     whiten = axes / np.sqrt(variances) / sds[:, None]
     # Two means give one direction, and one gives none. Differences in shape, then principal axes, fill the plane.
     shapes = whiten.T @ (mixture.covariances - within) @ whiten
-    interest = whiten.T @ between @ whiten + 1e-4 * np.tensordot(weights, shapes @ shapes, 1)
+    interest = whiten.T @ between @ whiten + 1e-4 * np.tensordot(mixture.weights, shapes @ shapes, 1)
     directions = whiten @ np.linalg.eigh(interest + 1e-8 * np.diag(variances))[1][:, :-3:-1]
     signs = np.sign(directions[np.abs(directions * sds[:, None]).argmax(axis=0), [0, 1]])
     return directions * signs / np.sqrt((directions.T @ within @ directions).diagonal())
