@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -15,11 +15,13 @@ from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch, Integers
 from ..tables import as_table
+from ..tables.partitioned import is_dask
 from ..tables.table import positions
 from ..threads import thread_count
 from . import model_file
 from .components import Components, parse_covariances, parse_means, parse_sds, parse_weights
 from .conditioning import conditional
+from .lazy import lazily
 from .noise import Noise
 from .sampling import draw
 from .scoring import Score, Scorer
@@ -177,6 +179,8 @@ class Mixture(Summarised):
 
         The region's edge is estimated from a fixed sample. Rows with gaps are judged on their observed cells.
         """
+        if is_dask(data):
+            return lazily(partial(self.outliers, coverage=coverage), data)
         tail = 1 - number(coverage, "coverage", 0, 1)
         batch = self._batch(data, points_only=True)
         missing = np.isnan(batch.values)
@@ -217,6 +221,8 @@ class Mixture(Summarised):
 
     def impute(self, data: Any) -> Floats:
         """The rows, (n, d), with each missing cell replaced by its mean given the row's other cells."""
+        if is_dask(data):
+            return lazily(self.impute, data)
         batch = self._batch(data, points_only=True)
         if self._set_aside is None:
             return self._scorer.impute(batch)
@@ -225,10 +231,14 @@ class Mixture(Summarised):
 
     def cdf(self, values: Any) -> Floats:
         """The probability of a value up to each of these, in one dimension."""
+        if is_dask(values):
+            return lazily(self.cdf, values)
         return _like(values, self._line("cdf").cdf(self._values(values)))
 
     def ppf(self, probabilities: Any) -> Floats:
         """The quantiles: the inverse of `cdf`."""
+        if is_dask(probabilities):
+            return lazily(self.ppf, probabilities)
         line, wanted = self._line("ppf"), self._values(probabilities, named=False)
         if ((wanted < 0) | (wanted > 1)).any():
             raise GaussmixError("Probabilities must lie between 0 and 1. Divide percentages by 100.")
@@ -243,6 +253,8 @@ class Mixture(Summarised):
 
     def classify(self, values: Any) -> Integers:
         """The component on whose side of the thresholds each value lies; -1 for a missing value."""
+        if is_dask(values):
+            return lazily(self.classify, values)
         return _like(values, self._line("classify").classify(self._values(values)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -328,6 +340,8 @@ class Mixture(Summarised):
         return self._new_scorer(self.noise)
 
     def _by_row(self, data: Any, wanted: Score) -> Any:
+        if is_dask(data):
+            return lazily(partial(self._by_row, wanted=wanted), data)
         return self._score(self._batch(data), wanted)
 
     def _score(self, batch: Batch, wanted: Score) -> Any:

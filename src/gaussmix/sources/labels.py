@@ -14,7 +14,7 @@ class Classes(NamedTuple):
 
     k: int | None = None
     names: tuple[str, ...] | None = None
-    count: int = 0  # the components that the labels need
+    count: int = 0  # type: ignore[assignment]  # the components that the labels need
 
 
 def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, Classes]:
@@ -36,3 +36,11 @@ def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, C
     if classes.k is not None and count > classes.k:
         raise GaussmixError(f"The labels name {count} classes, but k is {classes.k}. Raise k, or merge classes.")
     return np.array([*components, -1], np.int64)[codes], classes._replace(names=names, count=count)
+
+
+def encode_batch_labels(found: list[list[Any]], classes: Classes) -> tuple[list[Integers], Classes]:
+    """From the distinct labels of each batch, a table for each that takes a place among them, or -1, to a component."""
+    values = [value for batch in found for value in batch]
+    components, classes = encode_labels(values, len(values), classes)
+    tables = np.split(components, np.cumsum([len(batch) for batch in found])[:-1])
+    return [np.append(table, -1) for table in tables], classes

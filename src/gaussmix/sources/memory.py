@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from ..kernels.batch import Batch, Blocks, Integers
 from ..kernels.records import Rows, Size
 from ..threads import each
-from .source import Profile, Result, Source, Sweeper, concatenate
+from .source import Profile, Result, Source, Sweeper
 
 _BATCH_CELLS = 1 << 19
-_LABELLED_ROWS = 100
 
 
 class MemorySource(Source):
@@ -39,14 +36,3 @@ class MemorySource(Source):
             self._arranged = self.batch.arranged(profile.has_nan)
         blocks = Blocks(self._arranged.rows(columns), size, self.threads)
         return blocks.rows if len(blocks.bounds) == 1 else blocks.statistics
-
-    def sample(self, profile: Profile, count: int, seed: int) -> Batch:
-        """Known labels may be few, and they decide which component is which, so each class gets some rows."""
-        drawn, labels = super().sample(profile, count, seed), self.batch.labels
-        if labels is None or profile.rows <= count:
-            return drawn
-        rows = np.concatenate([np.flatnonzero(labels == j)[:_LABELLED_ROWS] for j in range(labels.max() + 1)] or [[]])
-        known = self.batch.take(rows.astype(np.int64))
-        known = known if known.weights is None else known._replace(weights=np.sign(known.weights))
-        order = known.arranged(profile.has_nan).order
-        return concatenate([drawn, known if order is None else known.take(order)])

@@ -1,5 +1,6 @@
 """Whatever a user passes as data -> a source."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
 from ..tables import as_table
-from ..tables.splitting import split_off
+from ..tables.partitioned import is_dask
+from ..tables.splitting import split_off, split_sheet
 from .labels import Classes, encode_labels
 from .memory import MemorySource
-from .source import Source
+from .source import Openable, Reading, Source
 
 
 def open_source(
@@ -24,11 +26,24 @@ def open_source(
     columns: tuple[str, ...] | None = None,
 ) -> tuple[Source, Classes]:
     """The rows, and the classes that their labels name. `columns` are the names that a start remembers."""
-    if isinstance(data, Source):
-        return data, classes
+    reading = Reading(threads, sample_weight, labels, classes, columns)
+    if isinstance(data, Openable):
+        return data.open(reading)
+    if is_dask(data):
+        from .dask_data import open_collection
+
+        return open_collection(data, reading)
+    if isinstance(data, str | os.PathLike):
+        from ..tables.files import read, scan
+        from .files import FileSource, is_large
+
+        if is_large(data):
+            return FileSource(scan(data, columns=columns, keep=reading.kept), threads).open(reading)
+        sheet = read(data, columns=columns, keep=reading.kept)
+        data, (sample_weight, labels) = split_sheet(sheet, sample_weight, labels)
     data, (sample_weight, labels) = split_off(data, sample_weight, labels)
     if isinstance(data, Intervals):
-        batch, names, notes = data.as_batch(), None, ()
+        batch, names, notes = data.as_batch(), None, tuple[str, ...]()
     else:
         values, names, notes = as_table(data, columns)
         batch = Batch(values)

@@ -4,16 +4,53 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..checks import Floats
+from ..errors import GaussmixError
 from ..kernels.batch import Batch, Integers
 from ..kernels.records import Densities, Rows, Size
+from ..tables.table import listing
+from .labels import Classes
 
 Result = TypeVar("Result")
 Sweeper = Callable[[Densities], Floats]  # gives `Statistics.values`
+_LABELLED_ROWS = 100
+
+
+class Reading(NamedTuple):
+    """What a verb asks of the data, besides the rows."""
+
+    threads: int = 1
+    weights: Any = None  # a column, or its name
+    labels: Any = None
+    classes: Classes = Classes()
+    columns: tuple[str, ...] | None = None  # the names that a start remembers
+
+    @property
+    def kept(self) -> list[str]:
+        """The columns that are named as weights or labels."""
+        return [column for column in (self.weights, self.labels) if isinstance(column, str)]
+
+    def check_names(self, names: tuple[str, ...] | None) -> None:
+        """For data whose columns have been chosen already."""
+        if both := [name for name in self.kept if name in (names or ())]:
+            raise GaussmixError(f"Column {listing(both)} is among the measurements. Open the file with keep={both}.")
+        if names and self.columns and names != self.columns:
+            raise GaussmixError(
+                f"The start has the columns {listing(self.columns)}, and the data were opened with {listing(names)}. "
+                "Choose the start's columns, in its order."
+            )
+
+
+class Openable(ABC):
+    """Data that know how to become a source."""
+
+    @abstractmethod
+    def open(self, reading: Reading) -> tuple["Source", Classes]:
+        """The rows, and the classes that their labels name."""
 
 
 class Profile(NamedTuple):
@@ -23,6 +60,7 @@ class Profile(NamedTuple):
     highest: Floats
     has_nan: bool
     incomplete: bool  # some row has both missing and observed cells
+    weighted: bool  # some weight is not 1
     rows: int  # that say something: some cell is observed, and the weight is not zero
     n: float  # their total weight
     empty_rows: int
@@ -30,7 +68,7 @@ class Profile(NamedTuple):
     lengths: list[int]
 
 
-class Source(ABC):
+class Source(Openable):
     """Rows in consecutive batches. The results do not depend on where the batches begin and end."""
 
     width: int
@@ -46,13 +84,19 @@ class Source(ABC):
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Rows | Sweeper:
         """A function that sweeps these columns of all rows, or the rows if one thread's loop should."""
 
+    def open(self, reading: Reading) -> tuple["Source", Classes]:
+        if reading.weights is not None or reading.labels is not None:
+            raise GaussmixError("This source takes no sample_weight or labels. Give them when it is made.")
+        reading.check_names(self.names)
+        return self, reading.classes
+
     def profile(self) -> Profile:
         parts = self.map(_profile_batch)
         if len(parts) == 1:
             return parts[0]
-        lowest, highest, has_nan, incomplete, *sums = zip(*parts, strict=True)
-        totals = (reduce(operator.add, values) for values in sums)
-        return Profile(np.min(lowest, axis=0), np.max(highest, axis=0), any(has_nan), any(incomplete), *totals)
+        lowest, highest, has_nan, incomplete, weighted, *sums = zip(*parts, strict=True)
+        flags, totals = map(any, (has_nan, incomplete, weighted)), (reduce(operator.add, values) for values in sums)
+        return Profile._make([np.min(lowest, axis=0), np.max(highest, axis=0), *flags, *totals])
 
     def refuse_infinities(self, profile: Profile) -> None:
         self.map(partial(_refuse_infinities, self.names, np.cumsum([0, *profile.lengths])))
@@ -64,17 +108,27 @@ class Source(ABC):
         ends = np.cumsum([0, *profile.masses])
         draws = round(count * ends[-1] / profile.n)
         edges = np.linspace(0, ends[-1], draws + 1)
-        if profile.masses == profile.lengths:
+        if not profile.weighted:
             edges = np.floor(edges)  # so that no row is drawn twice
         positions = edges[:-1] + np.diff(edges) * np.random.default_rng(seed).random(draws)
-        return concatenate(self.map(partial(_drawn_rows, profile.has_nan, positions, ends)))
+        drawn = concatenate(self.map(partial(_drawn_rows, profile.has_nan, positions, ends)))
+        if drawn.labels is None:
+            return drawn
+        # Known labels may be few, and they decide which component is which, so each class gets some rows.
+        known = self._leading(partial(_labelled_rows, profile.has_nan))
+        return concatenate([drawn, known if known.weights is None else known._replace(weights=np.sign(known.weights))])
 
     def distinct_rows(self, profile: Profile, most: int) -> Batch:
-        """Up to `most` different rows from each batch."""
-        return concatenate(self.map(partial(_distinct_rows, profile.has_nan, most)))
+        """The first `most` different rows."""
+        return self._leading(partial(_distinct_rows, profile.has_nan, most))
+
+    def _leading(self, choose: Callable[[int, Batch], Batch]) -> Batch:
+        """The first rows of some kind are among the first of that kind in their batches."""
+        return choose(0, concatenate(self.map(choose)))
 
 
 def concatenate(batches: list[Batch]) -> Batch:
+    batches = [batch for batch in batches if len(batch.values)] or batches[:1]  # an empty one may differ in type
     if len(batches) == 1:
         return batches[0]
     values, *parts = zip(*batches, strict=True)
@@ -98,7 +152,8 @@ def _profile_batch(index: int, batch: Batch) -> Profile:
     mass = float(length if batch.weights is None else batch.weights.sum())
     n = mass if order is None else float(rows if batch.weights is None else batch.weights[order].sum())
     empty_rows = (length if weighed.order is None else len(weighed.order)) - rows
-    return Profile(lowest, highest, has_nan, incomplete, rows, n, empty_rows, [mass], [length])
+    weighted = batch.weights is not None and bool((batch.weights != 1).any())
+    return Profile(lowest, highest, has_nan, incomplete, weighted, rows, n, empty_rows, [mass], [length])
 
 
 def _refuse_infinities(names: tuple[str, ...] | None, starts: Integers, index: int, batch: Batch) -> None:
@@ -125,3 +180,11 @@ def _drawn_rows(has_nan: bool, positions: Floats, ends: Floats, index: int, batc
 def _distinct_rows(has_nan: bool, most: int, index: int, batch: Batch) -> Batch:
     useful = _useful_rows(has_nan, index, batch)
     return useful.take(np.sort(first_of_each(useful))[:most])
+
+
+def _labelled_rows(has_nan: bool, index: int, batch: Batch) -> Batch:
+    assert batch.labels is not None
+    known = _useful_rows(has_nan, index, batch.take(np.flatnonzero(batch.labels >= 0)))
+    assert known.labels is not None
+    rows = [np.flatnonzero(known.labels == j)[:_LABELLED_ROWS] for j in np.unique(known.labels)]
+    return known.take(np.concatenate(rows) if rows else slice(0))

@@ -2,7 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,49 +17,63 @@ from gaussmix.tables.source import Batch, Origin, Source, placeholder
 BATCH_CELLS = 8 << 20
 
 
+@dataclass(frozen=True)
+class Slices:
+    """The batches of a file whose rows can be reached directly. It pickles."""
+
+    read: Callable[[int, int], pl.DataFrame]  # from the first row and the count
+    starts: range
+    width: int
+
+    def __call__(self, floats: Sequence[str]) -> Iterator[Batch]:
+        for start in self.starts:
+            frame = self.read(start, self.starts.step)
+            yield Batch(frame, range(start + 1, start + 1 + len(frame)))
+
+    def apart(self) -> list["Slices"]:
+        return [replace(self, starts=self.starts[i : i + 1]) for i in range(len(self.starts))]
+
+
 def open_parquet(origin: Origin) -> Source:
     folder = isinstance(origin, Path) and origin.is_dir()
     parts = _parts(origin) if isinstance(origin, Path) and folder else origin
     query = pl.scan_parquet(parts, glob=False, hive_partitioning=folder)
-
-    def batches(_: Sequence[str]) -> Iterator[Batch]:
-        # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
-        size = _batch_rows(len(query.collect_schema()))
-        for start in range(0, query.select(pl.len()).collect().item(), size):
-            frame = query.slice(start, size).collect()
-            yield Batch(frame, range(start + 1, start + 1 + len(frame)))
-
-    return Source(batches)
+    rows = query.select(pl.len()).collect().item()
+    # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
+    return Source(_slices(partial(_parquet_rows, query), rows, len(query.collect_schema())))
 
 
 def open_npy(origin: Origin) -> Source:
-    def load() -> np.ndarray:
-        try:
-            return np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
-        except ValueError as error:
-            raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
-
-    array = load()
-    records = array.dtype.names is not None
-
-    def batches(_: Sequence[str]) -> Iterator[Batch]:
-        size = _batch_rows(len(array.dtype.names or ()) or array[:1].size)
-        for start in range(0, len(array), size):
-            # Mapping the file afresh lets go of the pages already read.
-            rows = (array if isinstance(origin, bytes) else load())[start : start + size]
-            if records:
-                frame = pl.DataFrame(np.array(rows))
-            else:
-                columns = np.array(as_matrix(rows).T, order="C")
-                frame = pl.DataFrame({placeholder(j): column for j, column in enumerate(columns)})
-            yield Batch(frame, range(start + 1, start + 1 + len(frame)))
-
+    array = load_npy(origin)
     mapped = array.dtype.char in "fd" and array.dtype.isnative
-    return Source(batches, records, array=as_matrix(array) if mapped or not array.ndim else None)
+    matrix = as_matrix(array) if mapped or not array.ndim else None
+    # Mapping the file afresh lets go of the pages already read.
+    read = partial(_npy_rows, array if isinstance(origin, bytes) else origin)
+    width = len(array.dtype.names or ()) or array[:1].size
+    return Source(_slices(read, len(array), width), array.dtype.names is not None, array=matrix)
 
 
-def _batch_rows(width: int) -> int:
-    return max(BATCH_CELLS // max(width, 1), 1)
+def load_npy(origin: Origin) -> np.ndarray:
+    try:
+        return np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
+    except ValueError as error:
+        raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
+
+
+def _slices(read: Callable[[int, int], pl.DataFrame], rows: int, width: int) -> Slices:
+    return Slices(read, range(0, rows, max(BATCH_CELLS // max(width, 1), 1)), width)
+
+
+def _parquet_rows(query: pl.LazyFrame, start: int, count: int) -> pl.DataFrame:
+    return query.slice(start, count).collect()
+
+
+def _npy_rows(array: np.ndarray | Path, start: int, count: int) -> pl.DataFrame:
+    rows = (load_npy(array) if isinstance(array, Path) else array)[start : start + count]
+    if rows.dtype.names:
+        return pl.DataFrame(np.array(rows))
+    columns = np.array(as_matrix(rows).T, order="C")
+    return pl.DataFrame({placeholder(j): column for j, column in enumerate(columns)})
 
 
 def _parts(folder: Path) -> list[Path]:

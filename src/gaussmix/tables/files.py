@@ -1,5 +1,6 @@
 """Reading a file whole, or a batch at a time. Both go through the same steps and so agree."""
 
+import copy
 import os
 import re
 import zlib
@@ -15,7 +16,8 @@ import numpy as np
 import polars as pl
 
 from gaussmix.errors import GaussmixError
-from gaussmix.tables.binary import open_npy, open_parquet
+from gaussmix.tables.arrays import as_matrix
+from gaussmix.tables.binary import Slices, load_npy, open_npy, open_parquet
 from gaussmix.tables.codes import Extremes
 from gaussmix.tables.columns import Plan, make_plan
 from gaussmix.tables.delimited import open_delimited
@@ -44,6 +46,11 @@ class Sheet:
         """All columns, row for row with the table. Those of text files and workbooks are text."""
         return pl.concat(batch.reread() if batch.reread else batch.frame for batch in self._batches())
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The number of each row in the file, as a spreadsheet would show it."""
+        return np.concatenate([np.fromiter(batch.rows, np.int64, len(batch.rows)) for batch in self._batches()])
+
     def numbers(self, name: str) -> np.ndarray:
         """A column as float64, with NaN where missing."""
         positions(next(iter(self._batches())).frame.columns, [name])
@@ -65,10 +72,14 @@ class Sheet:
 class Scan:
     """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
 
-    def __init__(self, source: Source, options: Options) -> None:
-        self._source, self._na = source, options.notation.na
+    def __init__(self, origin: Origin, options: Options) -> None:
+        self._source = source = _open(origin, options)
         self._plan = make_plan(source, options)
-        self.names = tuple(self._plan.used) if self._plan.named else None
+        self.width = len(self._plan.used)
+        as_it_stands = source.array is not None and self.width == source.array.shape[1] and not self._plan.named
+        self._array = origin if as_it_stands and not options.notation.na else None
+        self.used = tuple(self._plan.used)
+        self.names = self.used if self._plan.named else None
         self.left_out = self._plan.left_out
         self.notes = source.notes + self._plan.notes
         """Complete only after a pass, since missing-value codes can lie anywhere."""
@@ -80,13 +91,28 @@ class Scan:
 
     def gather(self) -> Sheet:
         """All rows at once. An array that is used as it stands stays mapped, not loaded."""
-        values, plan = self._source.array, self._plan
+        plan = self._plan
         with _explained():
-            if values is not None and self.names is None and len(plan.used) == values.shape[1] and not self._na:
+            if (values := self.mapped()) is not None:
                 deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
                 return Sheet(Table(values, None, self.notes), plan, lambda: self._source.batches(()))
             batches, numbers = zip(*self._numbers(), strict=True)
         return Sheet(Table(pl.concat(numbers).to_numpy(), self.names, self.notes), plan, lambda: batches)
+
+    def mapped(self) -> np.ndarray | None:
+        """A new mapping of the table, if the file holds it as it stands. Its cells have not been checked."""
+        with _explained():
+            return None if self._array is None else as_matrix(load_npy(self._array))
+
+    def apart(self) -> list["Scan"] | None:
+        """A scan of each batch, for another process to read; None if the batches come only in turn."""
+        if not isinstance(self._source.batches, Slices):
+            return None
+        scans = []
+        for batches in self._source.batches.apart():
+            scans.append(part := copy.copy(self))
+            part._source, part._array = self._source._replace(batches=batches, array=None), None
+        return scans
 
     def _numbers(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
         plan, extremes = self._plan, Extremes()
@@ -104,7 +130,7 @@ def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
     """Open a file that may be larger than memory. The options are those of `read`."""
     settings = Options(**options)
     with _explained():
-        return Scan(_open(source, settings), settings)
+        return Scan(_origin(source), settings)
 
 
 def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
@@ -116,15 +142,39 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     return scan(source, **options).gather()
 
 
-def _open(source: str | os.PathLike[str] | bytes, options: Options) -> Source:
-    """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
-    origin: Origin = source if isinstance(source, bytes) else Path(source).expanduser()
+def unpacked_size(path: str | os.PathLike[str]) -> int:
+    """Roughly the bytes that a whole read of a file would hold; 0 for a pipe, or if there is no such file."""
+    origin = Path(path).expanduser()
+    with _explained():
+        if not (origin.is_file() or origin.is_dir()):
+            return 0
+        if _is_parquet(origin) and isinstance(slices := open_parquet(origin).batches, Slices):
+            return 8 * slices.width * slices.starts.stop
+        return origin.stat().st_size * (4 if _magic(origin).startswith(b"\x1f\x8b") else 1)
+
+
+def _origin(source: str | os.PathLike[str] | bytes) -> Origin:
+    if isinstance(source, bytes):
+        return source
+    path = Path(source).expanduser()
+    return path.absolute() if path.is_dir() or path.is_file() else path.read_bytes()  # A pipe can be read only once.
+
+
+def _magic(origin: Origin) -> bytes:
     if isinstance(origin, Path) and origin.is_dir():
-        return open_parquet(origin)
-    if isinstance(origin, Path) and not origin.is_file():
-        origin = origin.read_bytes()  # A pipe can be read only once.
+        return b"PAR1\0"
     with open_bytes(origin) as stream:
-        magic = stream.read(6)
+        return stream.read(6)
+
+
+def _is_parquet(origin: Origin) -> bool:
+    magic = _magic(origin)
+    return magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable()
+
+
+def _open(origin: Origin, options: Options) -> Source:
+    """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
+    magic = _magic(origin)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from gaussmix.tables.workbook import open_workbook
 
@@ -133,7 +183,7 @@ def _open(source: str | os.PathLike[str] | bytes, options: Options) -> Source:
         raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
     elif magic == b"\x93NUMPY":
         return open_npy(origin)
-    elif magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable():
+    elif _is_parquet(origin):
         return open_parquet(origin)
     else:
         opened = open_delimited(origin, options)

@@ -1,12 +1,15 @@
 """Taking columns with another role, such as weights or groups, out of a frame or a file."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gaussmix.errors import GaussmixError
 from gaussmix.tables.table import Table, positions
+
+if TYPE_CHECKING:
+    from gaussmix.tables.files import Sheet
 
 
 def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[Any]]:
@@ -18,10 +21,8 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
     if isinstance(data, str | os.PathLike):
         from gaussmix.tables.files import read
 
-        sheet = read(data, keep=names)
-        found = {name: sheet.numbers(name) if name is numbers else sheet.labels(name) for name in names}
-        rest = sheet.table
-    elif isinstance(data, Table) and data.names:
+        return split_sheet(read(data, keep=names), numbers, *labels)
+    if isinstance(data, Table) and data.names:
         found = {name: data.select([name]).values[:, 0] for name in names}
         rest = data.select([name for name in data.names if name not in names])
     else:
@@ -34,6 +35,12 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
         found = {name: frame.get_column(name).to_native() for name in names}
         rest = frame.drop(names).to_native()
     return rest, [found[column] if isinstance(column, str) else column for column in wanted]
+
+
+def split_sheet(sheet: "Sheet", numbers: Any = None, *labels: Any) -> tuple[Table, list[Any]]:
+    """`split_off` for rows of a file that was read with these columns kept."""
+    found = [sheet.labels(column) if isinstance(column, str) else column for column in labels]
+    return sheet.table, [sheet.numbers(numbers) if isinstance(numbers, str) else numbers, *found]
 
 
 def frame_columns(data: Any) -> list[tuple[Any, Any]]:

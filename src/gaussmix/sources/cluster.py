@@ -1,0 +1,81 @@
+"""Fitting a file on a Dask cluster. Dask is imported on first use, so that its absence can be explained."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..errors import GaussmixError
+from ..tables.files import Scan, Sheet, scan
+from ..tables.splitting import split_sheet
+from .files import as_one_kind
+from .labels import Classes
+from .parts import Part, new_part
+from .source import Openable, Reading, Source
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Make the scheduler at this address the current one, and give its `distributed.Client`."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise GaussmixError("A cluster needs Dask. Install it with: pip install 'gaussmix[dask]'") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError) as error:
+        raise GaussmixError(
+            f"Cannot reach a Dask scheduler at {address!r}: {str(error).rstrip('.')}. "
+            "Check that it is running, and give its address as tcp://HOST:PORT."
+        ) from error
+    with client:
+        yield client
+
+
+def open_file(path: str | os.PathLike[str], **options: Any) -> "ClusterFile":
+    """A file as data for the current cluster. The options are those of `tables.files.scan`.
+
+    The fit's `sample_weight` and `labels` can name columns that are among `keep`.
+    """
+    return ClusterFile(scan(path, **options))
+
+
+@dataclass(frozen=True)
+class ClusterFile(Openable):
+    """Workers read their own batches of Parquet and .npy. Other formats are parsed here and sent out in turn."""
+
+    scan: Scan
+
+    def open(self, reading: Reading) -> tuple[Source, Classes]:
+        from dask.delayed import delayed
+        from distributed import get_client
+
+        from .partitions import DaskSource
+
+        if not all(isinstance(column, str | None) for column in (reading.weights, reading.labels)):
+            raise GaussmixError("For a file on a cluster, sample_weight and labels must name columns of the file.")
+        reading.check_names(self.scan.names)
+        if scans := self.scan.apart():
+            parts = [delayed(partial(_read, batch, reading))() for batch in scans]
+        else:
+            parts = [delayed(get_client().scatter([_part(sheet, reading)], hash=False)[0]) for sheet in self.scan]
+        source = DaskSource(parts, self.scan.width, self.scan.names, reading.threads)
+        found, notes = zip(*source.summaries(), strict=True)
+        source.notes = tuple(dict.fromkeys(note for some in (self.scan.notes, *notes) for note in some))
+        if reading.labels is None:
+            return source, reading.classes
+        alike = iter(as_one_kind([label for labels in found for label in labels]))
+        return source, source.number_classes([[next(alike) for _ in labels] for labels in found], reading.classes)
+
+
+def _read(batch: Scan, reading: Reading) -> Part:
+    return _part(batch.gather(), reading)
+
+
+def _part(sheet: Sheet, reading: Reading) -> Part:
+    table, (weights, labels) = split_sheet(sheet, reading.weights, reading.labels)
+    return new_part(table, weights, labels)
