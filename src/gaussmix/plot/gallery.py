@@ -37,7 +37,7 @@ def overview(
     if isinstance(data, Model):
         fit, data = data, fit
     if isinstance(fit, Selection):
-        fit, selection = fit.best, selection or fit
+        selection, fit = fit if selection is None else selection, fit.best
     data, (sample_weight, truth) = split_off(data, sample_weight, truth)
     scene = Scene.of(fit, data, sample_weight)
     mixture, gallery = scene.model, _Gallery()
@@ -54,13 +54,13 @@ def overview(
         criteria(selection, ax=gallery.add("criteria", caption))
     if mixture.k > 1 or mixture.noise:
         caption = "The chance that each row's label is wrong, which is highest where components meet."
-        uncertainty(scene, None, ax=gallery.add("uncertainty", caption))
+        uncertainty(scene, ax=gallery.add("uncertainty", caption))
     if isinstance(fit, Fit) and fit.n_iter:
         trace(
             fit,
             ax=gallery.add(
                 "trace",
-                "The log-likelihood at each step of the final run, from the given start or the best that the search found.",
+                "The log-likelihood at each step of the final run, which follows any search.",
             ),
         )
     return dict(gallery)
@@ -89,7 +89,7 @@ def _add_line(gallery: _Gallery, scene: Scene, data: Any, sample_weight: Any, tr
             density(Table(rows.values, rows.names), truth, sample_weight=sample_weight, ax=ax)
     if scene.bounds is None or len(known_quantiles(scene)[0]) > 1:
         caption = "The data's quantiles against the mixture's; a good fit follows the line."
-        qq(scene, None, ax=gallery.add("qq", caption))
+        qq(scene, ax=gallery.add("qq", caption))
 
 
 def _add_planes(gallery: _Gallery, scene: Scene) -> None:

@@ -31,7 +31,7 @@ _MOST_NAMED = 30
 
 
 def histogram(
-    model: Any,
+    model: Any = None,
     data: Any = None,
     *,
     column: int | str | None = None,
@@ -45,7 +45,7 @@ def histogram(
         column: a name or a position; the first by default.
         bins: a number of bins, or their edges.
     """
-    scene = Scene.of(model, data, sample_weight)
+    scene = Scene.of(model, data, sample_weight, column)
     line = scene.line(column)
     edges = _edges(line, bins)
     ax = prepare(ax, line.name(0), "density")
@@ -53,7 +53,7 @@ def histogram(
     report_strays(ax, left_out, "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars")
     if line.mixture:
         entries = component_entries(line.mixture) + entries
-        if scene.d == 1 and line.mixture.k <= DISTINCT:
+        if scene.d == 1:
             entries += _draw_thresholds(ax, line.mixture)
         if DISTINCT < line.mixture.k <= _MOST_NAMED:
             _name_peaks(ax, line.mixture)
@@ -63,7 +63,7 @@ def histogram(
 
 def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[Entry]]:
     """The bars and the curves. Returns the number of rows that were left out, and entries for a legend."""
-    left_out, tallest, entries = 0.0, 0.0, []
+    left_out, tallest, entries = 0.0, 0.0, list[Entry]()
     if len(line.values):
         heights, left_out = bars(line, edges)
         ax.stairs(heights, edges, fill=True, color=FAINT)
@@ -78,11 +78,10 @@ def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[En
 
 
 def _edges(line: Scene, bins: Any) -> Floats:
-    if len(line.values) == 0:
-        if bins is not None:
-            raise GaussmixError("There are no rows to put in bins. Pass the data.")
+    if len(line.values) == 0 and bins is None:
         low, high = line.model.ppf([0.0005, 0.9995])
         return np.linspace(low, high, 50)
+    line.require_rows()
     if bins is None or np.ndim(bins) == 0:
         edges = choose_edges(line)
         return edges if bins is None else np.linspace(edges[0], edges[-1], whole_number(bins, "bins", 1) + 1)
@@ -99,7 +98,7 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
     wide = sds > bin_width / 20
     stems = weights[~wide] / bin_width
     if len(stems):
-        ax.vlines(means[~wide], 0, stems, colors=colours[~wide], linewidth=2)
+        ax.vlines(means[~wide], 0, stems, colors=colours[~wide].tolist(), linewidth=2)
         ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
 
     def heights(x: Floats) -> Floats:
@@ -129,7 +128,7 @@ def _draw_thresholds(ax: Axes, mixture: Mixture) -> list[Entry]:
     for cut in cuts:
         rule = ax.axvline(cut, color=INK, linestyle="--", linewidth=0.8)
         entries.append((rule, f"threshold {np.format_float_positional(cut, digits, fractional=False, trim='-')}"))
-    return entries
+    return entries if mixture.k <= DISTINCT else [(rule, "thresholds") for rule, _ in entries[:1]]
 
 
 def _name_peaks(ax: Axes, mixture: Mixture) -> None:

@@ -40,11 +40,11 @@ def density(
         groups, styles, entries = scene.labels, scene.styles, component_entries(scene.model)
     else:
         data, (sample_weight, classes) = split_off(data, sample_weight, classes)
-        scene = Scene.of(None, data, sample_weight)
+        scene = Scene.of(None, data, sample_weight, column)
         groups, styles, entries = _classes(scene, classes)
-    if scene.bounds is not None or len(scene.values) == 0:
-        raise GaussmixError("A kernel density needs exact values. For intervals or a model alone, use histogram.")
-    line = scene.line(column)
+    if scene.bounds is not None:
+        raise GaussmixError("A kernel density needs exact values. For intervals, use histogram.")
+    line = scene.require_rows().line(column)
     values, counts, groups, styles = line.values[:, 0], line.counts, groups[line.kept], styles[line.kept]
     width = _silverman(values, counts, groups + 1) if bandwidth is None else number(bandwidth, "bandwidth", 0)
     low, high = extent(line)

@@ -33,10 +33,10 @@ class Plane(NamedTuple):
 def set_frame(ax: Axes, plane: Plane) -> NDArray[np.bool_]:
     """Fix the limits of an axis that strays would stretch. Returns which rows lie beyond them."""
     outside = np.zeros(len(plane.x), bool)
-    for axis, (values, set_limits) in enumerate([(plane.x, ax.set_xlim), (plane.y, ax.set_ylim)]):
+    for axis, values in enumerate([plane.x, plane.y]):
         if limits := frame(values, plane.means[:, axis], np.sqrt(plane.covariances[:, axis, axis])):
             margin = 0.03 * (limits[1] - limits[0])
-            limits = set_limits(limits[0] - margin, limits[1] + margin)
+            limits = (ax.set_ylim if axis else ax.set_xlim)((limits[0] - margin, limits[1] + margin))
             outside |= beyond(values, limits)
     return outside
 
@@ -138,11 +138,19 @@ def draw_components(ax: Axes, plane: Plane, mixture: Mixture, scale: float = 1) 
     outlines = list(ellipses(plane))
     ax.add_collection(LineCollection(outlines, colors=colours, linewidths=1.4 if mixture.k <= DISTINCT else 0.8))
     ax.autoscale_view()
+    halo = [withStroke(linewidth=3 * scale**0.5, foreground="white")]
     if mixture.k <= DISTINCT:
         for style, (x, y) in zip(styles, plane.means, strict=True):
-            ax.plot(x, y, MARKERS[style], color=COLOURS[style], markeredgecolor=INK, markersize=9 * scale**0.5)
+            ax.plot(
+                x,
+                y,
+                MARKERS[style],
+                color=COLOURS[style],
+                markeredgecolor=INK,
+                markersize=9 * scale**0.5,
+                path_effects=halo,
+            )
     elif scale == 1:
-        halo = [withStroke(linewidth=2, foreground="white")]
         for name, (x, y) in zip(component_names(mixture), plane.means, strict=True):
             text = ax.text(x, y, "", ha="center", va="center", fontsize="x-small", color=INK, path_effects=halo)
             text.set(in_layout=False, clip_on=True)

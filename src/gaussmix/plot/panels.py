@@ -22,7 +22,7 @@ PANEL = 1.7  # inches
 
 
 def pairs(
-    model: Any, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Any = None
+    model: Any = None, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Any = None
 ) -> NDArray[Any]:
     """A scatter plot for each pair of columns, below a diagonal of histograms. Returns a square array of axes.
 
@@ -30,10 +30,8 @@ def pairs(
         columns: by default all, or of more than five those five that best separate the components.
         ax: a square array of axes, or a figure in which to make them.
     """
-    scene = Scene.of(model, data, sample_weight)
+    scene = Scene.of(model, data, sample_weight, columns).require_rows()
     require_plane(scene)
-    if len(scene.values) == 0:
-        raise GaussmixError("There are no rows to draw. Pass the data.")
     chosen = default_columns(scene) if columns is None else scene.positions(columns)
     if len(chosen) < 2:
         raise GaussmixError("pairs needs at least two columns. For one, use histogram.")

@@ -11,7 +11,6 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from ..distribution.mixture import Mixture
-from ..errors import GaussmixError
 from ..intervals import Intervals
 from .binning import extent
 from .framing import report_strays
@@ -38,21 +37,21 @@ _DOUBT = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 256)))
 
 
 def scatter(
-    model: Any, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+    model: Any = None, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
 ) -> Axes:
     """Two columns, the first two by default. A model adds a marker and a 95% ellipse for each component."""
-    scene = Scene.of(model, data, sample_weight)
+    scene = Scene.of(model, data, sample_weight, columns)
     return _clusters(ax, scene, along_columns(scene, columns))
 
 
-def projection(model: Any, data: Any = None, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+def projection(model: Any = None, data: Any = None, *, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
     """All columns, projected on the plane that best separates the components."""
     scene = Scene.of(model, data, sample_weight)
     return _clusters(ax, scene, along_discriminants(scene))
 
 
 def contours(
-    model: Any, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+    model: Any = None, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The densest regions that hold 25% to 99% of the mixture, in two columns, over the rows if they are given."""
     scene = Scene.of(model, data, sample_weight)
@@ -71,7 +70,7 @@ def contours(
     heights = seen.pdf(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(_GRID, _GRID)
     coverages = _COVERAGES if mixture.k < 20 else _COVERAGES[1::2]
     levels = np.quantile(seen.pdf(seen.sample(20_000, seed=0)[0]), 1 - np.array(coverages))
-    colours = colormaps["viridis"](np.linspace(0, 0.75, len(levels)))
+    colours = colormaps["plasma"](np.linspace(0, 0.75, len(levels)))
     # A contour within the flat noise would trace only the edge of its box.
     floor = 1.01 * noise.weight * np.exp(noise.log_density) if noise else 0
     drawn = np.flatnonzero((levels > floor) & (np.diff(levels, prepend=0) > 0))
@@ -82,12 +81,10 @@ def contours(
 
 
 def uncertainty(
-    model: Any, data: Any, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+    model: Any = None, data: Any = None, columns: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The chance that each row's label is wrong: against the value, on two columns, or on the projection."""
-    scene = Scene.of(model, data, sample_weight)
-    if len(scene.values) == 0:
-        raise GaussmixError("There are no rows to draw. Pass the data.")
+    scene = Scene.of(model, data, sample_weight).require_rows()
     if scene.d == 1:
         return _uncertainty_along(ax, scene.line(columns))
     plane = along_discriminants(scene) if scene.d > 2 and columns is None else along_columns(scene, columns)

@@ -14,10 +14,15 @@ _MOST_POINTS = 2000
 
 
 def qq(
-    model: Any, data: Any, *, column: int | str | None = None, sample_weight: Any = None, ax: Axes | None = None
+    model: Any = None,
+    data: Any = None,
+    *,
+    column: int | str | None = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The quantiles of one column, the first by default, against the mixture's. A good fit follows the line."""
-    line = Scene.of(model, data, sample_weight).line(column)
+    line = Scene.of(model, data, sample_weight).require_rows().line(column)
     mixture = line.model
     values, shares = known_quantiles(line)
     if len(values) == 0:

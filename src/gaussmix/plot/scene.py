@@ -20,6 +20,7 @@ from ..tables.table import positions
 from .style import component_styles
 
 Model = Fit | Mixture | Selection
+_NO_ROWS = "There are no rows to draw. Pass the data."
 
 
 def mixture_of(model: Model) -> Mixture:
@@ -40,8 +41,11 @@ class Scene:
     """A mask of the user's rows that these are, or `...` for all."""
 
     @classmethod
-    def of(cls, model: Any, data: Any, sample_weight: Any = None) -> Self:
-        """From a model and data in either order; one of them may be None."""
+    def of(cls, model: Any, data: Any, sample_weight: Any = None, columns: Any = None) -> Self:
+        """From a model and data in either order; one of them may be None.
+
+        Without a model only the named `columns` are read, so that a frame may also hold text.
+        """
         if isinstance(model, cls):
             return model
         if isinstance(data, Model) or (data is None and not isinstance(model, Model)):
@@ -50,20 +54,19 @@ class Scene:
             raise GaussmixError("Pass one model (a Fit, a Mixture or a Selection) and one table of data.")
         mixture = None if model is None else mixture_of(model)
         if data is not None:
-            return cls._with_rows(mixture, data, sample_weight)
+            return cls._with_rows(mixture, data, sample_weight, mixture.columns if mixture else _names_in(columns))
         if mixture is None or sample_weight is not None:
-            raise GaussmixError("There are no rows to draw. Pass the data.")
+            raise GaussmixError(_NO_ROWS)
         return cls(mixture, np.empty((0, mixture.d)), mixture.columns)
 
     @classmethod
-    def _with_rows(cls, mixture: Mixture | None, data: Any, sample_weight: Any) -> Self:
+    def _with_rows(cls, mixture: Mixture | None, data: Any, sample_weight: Any, wanted: tuple[str, ...] | None) -> Self:
         data, (sample_weight,) = split_off(data, sample_weight)
-        remembered = mixture.columns if mixture else None
         if isinstance(data, Intervals):
             batch = data.as_batch()
             values, names, weights, bounds = batch.values, None, batch.weights, batch.intervals
         else:
-            (values, names, _), weights, bounds = as_table(data, remembered), None, None
+            (values, names, _), weights, bounds = as_table(data, wanted), None, None
         if mixture and mixture.d != values.shape[1]:
             raise GaussmixError(
                 f"The data have {plural(values.shape[1], 'column')}, and the mixture has {mixture.d}. "
@@ -80,7 +83,8 @@ class Scene:
         if np.isnan(values[kept]).all():
             raise GaussmixError("There is nothing to draw: every row is missing or has weight 0.")
         weights, bounds = (None if part is None else part[kept] for part in (weights, bounds))
-        return cls(mixture, np.asarray(values[kept], np.float64), names or remembered, weights, bounds, kept)
+        names = names or (mixture.columns if mixture else None)
+        return cls(mixture, np.asarray(values[kept], np.float64), names, weights, bounds, kept)
 
     @property
     def d(self) -> int:
@@ -103,13 +107,18 @@ class Scene:
             return np.zeros(len(self.values), np.int64)
         return component_styles(self.mixture)[self.labels]
 
+    def require_rows(self) -> Self:
+        if len(self.values) == 0:
+            raise GaussmixError(_NO_ROWS)
+        return self
+
     def name(self, column: int) -> str:
         return self.names[column] if self.names else "value" if self.d == 1 else f"column {column}"
 
     def positions(self, columns: Any) -> list[int]:
         """Columns given by name, or by position from 0."""
         found = []
-        for column in columns if np.iterable(columns) and not isinstance(columns, str) else [columns]:
+        for column in _listed(columns):
             if isinstance(column, str) and self.names:
                 found += positions(self.names, [column])
             elif isinstance(column, Integral) and -self.d <= int(column) < self.d:
@@ -141,3 +150,11 @@ class Scene:
     @property
     def counts(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
+
+
+def _listed(columns: Any) -> list[Any]:
+    return list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
+
+
+def _names_in(columns: Any) -> tuple[str, ...] | None:
+    return (tuple(_listed(columns)) or None) if all(isinstance(column, str) for column in _listed(columns)) else None
