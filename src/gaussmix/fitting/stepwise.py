@@ -1,0 +1,128 @@
+"""Stepwise EM (Cappé and Moulines, 2009): each batch moves running statistics, and an M step follows."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from ..distribution.components import Components
+from ..distribution.mixture import Mixture
+from ..distribution.set_aside import SetAside
+from ..em.loop import SINGULAR
+from ..em.problem import Problem, Stopping
+from ..em.runner import Runner
+from ..errors import GaussmixError
+from ..families.table import find_family
+from ..kernels.batch import Batch, Blocks
+from ..kernels.records import LOGLIK, Cells, Densities, Form, Size, new_statistics
+from ..kernels.shelf import shelf_for
+from ..threads import thread_count
+
+# The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
+# must fade, since their posteriors came from poorer parameters.
+_FADING = 4
+_FLOOR_SHARE = 1e-6  # of the narrowest variance, where no rows were seen to measure their rounding
+
+
+class Stream(NamedTuple):
+    """A fit in progress. It holds no rows."""
+
+    mixture: Mixture
+    n: float  # the weight of the rows so far
+    floors: Floats
+    moments: Components | None = None  # the running statistics, as an unconstrained mixture
+
+    @classmethod
+    def at(cls, mixture: Mixture, n: float) -> "Stream":
+        return cls(mixture, n, _FLOOR_SHARE * mixture._components.conditional_variances.min(axis=0))
+
+    def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
+        """The stream after this batch, and the batch's mean log-likelihood before it."""
+        batch.refuse_infinities(None)
+        stream = self._releasing_columns(batch)
+        start, set_aside = stream.mixture._components, stream.mixture._set_aside
+        has_nan = bool(np.isnan(batch.values).any())
+        batch = batch.arranged(has_nan)
+        rows = batch.rows(set_aside and set_aside.kept)
+        if rows.count == 0:
+            raise GaussmixError("No row of this batch has an observed value and a weight above 0. Skip the batch.")
+        k, d = start.means.shape
+        cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
+        problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge)
+        blend = _Blend(Blocks(rows, problem.size, thread_count(None)), stream, ridge or 0.0)
+        with shelf_for(problem.size).lend(Runner, problem.size, problem.family.code) as runner:
+            outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
+        if outcome.status == SINGULAR:
+            raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")
+        mixture = Mixture._of(outcome.components, set_aside=set_aside)
+        return Stream(mixture, blend.n, stream.floors, None if outcome.restarts else blend.moments), blend.mean_loglik
+
+    def _releasing_columns(self, batch: Batch) -> "Stream":
+        """With every set-aside column that varies freely in this batch brought into the components."""
+        aside = self.mixture._set_aside
+        if aside is None:
+            return self
+        residuals = aside.residuals(batch.values if batch.weights is None else batch.values[batch.weights > 0])
+        reach = np.fmax.reduce(np.abs(residuals), axis=0, initial=0)
+        free = reach > aside.tolerances
+        if not free.any():
+            return self
+        kept = np.union1d(aside.kept, aside.columns[free])
+        old = np.isin(kept, aside.kept)
+        # The same wide spread in every component, so that the new columns do not sway the first posteriors.
+        components = aside._replace(tolerances=np.fmax(reach, aside.tolerances))
+        start = components.widen_components(self.mixture._components).marginal(kept)
+        floors, slopes = np.empty((*self.floors.shape[:-1], len(kept))), np.zeros(((~free).sum(), len(kept)))
+        floors[..., old], floors[..., ~old] = self.floors, _FLOOR_SHARE * reach[free] ** 2
+        slopes[:, old] = aside.slopes[~free]
+        rest = SetAside(kept, aside.columns[~free], aside.intercepts[~free], slopes, aside.tolerances[~free])
+        moments = aside.widen_components(self.moments or self.mixture._components).marginal(kept)
+        return Stream(Mixture._of(start, set_aside=None if free.all() else rest), self.n, floors, moments)
+
+
+class _Blend:
+    """A sweeper that gives the batch's statistics mixed with the running ones."""
+
+    def __init__(self, blocks: Blocks, stream: Stream, ridge: float) -> None:
+        self._blocks, self._stream, self._ridge = blocks, stream, ridge
+        self._values: Floats | None = None
+
+    def __call__(self, densities: Densities) -> Floats:
+        if self._values is None:  # the loop asks again only to score the result, which is not needed
+            self._values = self._blended(self._blocks.statistics(densities))
+        return self._values
+
+    def _blended(self, values: Floats) -> Floats:
+        size, stream = self._blocks.size, self._stream
+        statistics, centres = new_statistics(size), stream.mixture._components.means
+        statistics.values[:] = values
+        weight = float(statistics.counts.sum())
+        self.n, self.mean_loglik = stream.n + weight, float(statistics.totals[LOGLIK]) / weight
+        kept = (stream.n / self.n) ** _FADING
+        statistics.values[:] *= (1 - kept) / weight
+
+        weights, means, covariances = self._running(size)
+        counts, first = statistics.counts, statistics.first[: size.k, : size.d]
+        second = statistics.second[:, : covariances.shape[1], : size.d]
+        shares, offsets, outer = kept * weights / weights.sum(), means - centres, partial(_outer, size)
+        counts += shares
+        first += shares[:, None] * offsets
+        second += shares[:, None, None] * (covariances + outer(offsets))
+
+        totals = counts[:, None] + 1e-100
+        shifts = first / totals
+        self.moments = Components(counts.copy(), centres + shifts, second / totals[..., None] - outer(shifts))
+        return statistics.values * self.n
+
+    def _running(self, size: Size) -> Components:
+        if self._stream.moments:
+            return self._stream.moments.stored_as(size.form)
+        fitted = self._stream.mixture._components.stored_as(size.form)
+        identity = 1.0 if size.form == Form.DIAGONAL else np.eye(size.d)
+        return fitted._replace(covariances=fitted.covariances - self._ridge * identity)
+
+
+def _outer(size: Size, vectors: Floats) -> Floats:
+    """Each vector times its transpose, stored as covariances are."""
+    return vectors[:, None] * (vectors[:, None] if size.form == Form.DIAGONAL else vectors[:, :, None])

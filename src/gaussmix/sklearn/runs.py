@@ -1,0 +1,43 @@
+"""One run of the library's EM, stopped and reported in scikit-learn's terms."""
+
+import math
+from typing import NamedTuple
+
+from ..em.problem import Stopping
+from ..fitting.options import Options
+from ..results import Fit
+
+
+class PlainSteps(Options):
+    """Textbook steps, until the mean log-likelihood changes by less than `tol`. The search stays on."""
+
+    def stopping(self, n: float) -> Stopping:
+        stopping = super().stopping(n)
+        return stopping._replace(tol=stopping.tol * n, textbook=True)
+
+
+class Run(NamedTuple):
+    fit: Fit
+    converged: bool
+    lower_bounds: list[float]  # the mean log-likelihood before each step
+
+    @classmethod
+    def of(cls, fit: Fit, max_iter: int | None) -> "Run":
+        if max_iter == 0:
+            return cls(fit, False, [])
+        # A start that is already the optimum still took one step to recognise.
+        return cls(fit, fit.converged, (fit.trace[: max(fit.n_iter, 1)] / fit.n).tolist())
+
+    @property
+    def lower_bound(self) -> float:
+        return self.lower_bounds[-1] if self.lower_bounds else -math.inf
+
+    def describe(self, detailed: bool, interval: int, seconds: float, earlier_bound: float) -> str:
+        """What `verbose` prints. The steps ran in compiled code, so they share the time equally."""
+        bounds, lines = [earlier_bound, *self.lower_bounds], []
+        for step in range(interval, len(bounds), interval):
+            lapse, change = seconds * interval / len(self.lower_bounds), bounds[step] - bounds[step - 1]
+            lines.append(f"  Iteration {step}" + f"\t time lapse {lapse:.5f}s\t ll change {change:.5f}" * detailed)
+        ending = "Initialization converged." if self.converged else "Initialization did not converge."
+        details = f" time lapse {seconds:.5f}s\t lower bound {self.lower_bound:.5f}."
+        return "\n".join([*lines, ending + details * detailed])
