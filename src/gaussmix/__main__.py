@@ -1,0 +1,6 @@
+"""`python -m gaussmix` is the command."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""`predict` and `sample`: using a saved model, a batch at a time."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..atomic import replacing
+from ..checks import plural, whole_number
+from ..distribution.mixture import Mixture
+from ..errors import GaussmixError
+from ..tables.source import placeholder
+from ..tables.table import listing
+from .folder import refuse_to_overwrite
+from .inputs import Input, on_disk
+from .labelling import beside, label_columns, scores
+from .spreadsheet import write_csv
+from .terminal import tell
+
+_BATCH_CELLS = 4 << 20
+
+
+def run_predict(model: Path, file: Path, out: Path | None, flags: Mapping[str, Any]) -> None:
+    mixture = Mixture.load(model)
+    _check_destination(out, [model, file])
+    with on_disk(file) as path:
+        source = Input(path, flags, mixture.columns)
+        _check_columns(mixture, source)
+        _deliver(_predictions(mixture, source), out)
+        tell(source.notes)
+
+
+def _check_columns(mixture: Mixture, source: Input) -> None:
+    used, known = source.columns, mixture.columns or ()
+    if source.width != mixture.d:
+        raise GaussmixError(
+            f"The model has {plural(mixture.d, 'column')}, and the file gives {source.width}: {listing(used)}. "
+            "Name the right ones with --columns."
+        )
+    if any(name in known and known.index(name) != place for place, name in enumerate(used)):
+        raise GaussmixError(f"--columns stand for the model's {listing(known)}. Give them in that order.")
+
+
+def _predictions(mixture: Mixture, source: Input) -> Iterator[pl.DataFrame]:
+    step = max(_BATCH_CELLS // mixture.k, 1)
+    for sheet in source.sheets:
+        for start in range(0, len(sheet.frame), step):
+            rows = source.measurements(sheet, slice(start, start + step))
+            yield beside(sheet.frame.slice(start, step), scores(mixture, rows, density=True))
+
+
+def run_sample(model: Path, n: int, seed: int | None, out: Path | None) -> None:
+    mixture = Mixture.load(model)
+    _check_destination(out, [model])
+    _deliver(_samples(mixture, whole_number(n, "-n", 1), seed), out)
+
+
+def _samples(mixture: Mixture, n: int, seed: int | None) -> Iterator[pl.DataFrame]:
+    names = list(mixture.columns or map(placeholder, range(mixture.d)))
+    step = max(_BATCH_CELLS // mixture.d, 1)
+    for start in range(0, n, step):
+        rows, labels = mixture.sample(min(step, n - start), seed)
+        yield beside(pl.DataFrame(rows, names, orient="row"), pl.DataFrame(label_columns(mixture, labels)))
+        seed = int(np.random.default_rng(seed).integers(2**63))
+
+
+def _check_destination(out: Path | None, inputs: Sequence[Path]) -> None:
+    if out is None:
+        return
+    refuse_to_overwrite(out, inputs)
+    if (out.exists() and not out.is_file()) or out.suffix.lower() in (
+        ".xlsx",
+        ".parquet",
+        ".npy",
+        ".gz",
+        ".json",
+        ".tsv",
+    ):
+        raise GaussmixError(f"--out is the CSV file to write, which {out} cannot be. Give a name such as rows.csv.")
+
+
+def _deliver(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
+    if out is None:
+        write_csv(frames, sys.stdout.buffer)
+        return
+    with replacing(out) as scratch, scratch.open("wb") as stream:
+        write_csv(frames, stream, for_excel=True)

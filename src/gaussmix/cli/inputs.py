@@ -1,0 +1,129 @@
+"""The user's file, as the flags describe it."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import GaussmixError
+from ..intervals import Intervals
+from ..sources.files import FileSource, is_large
+from ..tables import Table
+from ..tables.files import Sheet, scan
+from . import values
+
+STDIN = Path("-")
+_ROLES = ("truth", "labels", "sample_weight", "by")
+_NEED_MEMORY = ("by", "each", "intervals")
+
+
+class Data(NamedTuple):
+    """What the library is given. For a cluster, the weights and labels are the names of columns."""
+
+    values: Any
+    weights: Any = None
+    labels: Any = None
+    groups: np.ndarray | None = None
+
+
+@contextmanager
+def on_disk(file: Path) -> Iterator[Path]:
+    """The file, or for a pipe, a copy that can be read more than once without filling the memory."""
+    if file != STDIN and not file.is_fifo():
+        yield file
+        return
+    with tempfile.TemporaryDirectory(prefix="gaussmix-") as folder:
+        copy = Path(folder, "input")
+        with sys.stdin.buffer if file == STDIN else file.open("rb") as pipe, copy.open("wb") as stream:
+            shutil.copyfileobj(pipe, stream)
+        yield copy
+
+
+class Input:
+    def __init__(self, path: Path, flags: Mapping[str, Any], model_columns: Sequence[str] | None = None) -> None:
+        self._path, self._flags, self._binned = path, flags, flags["intervals"] is not None
+        options = {
+            "columns": self._chosen_columns(model_columns),
+            "keep": [flags[role] for role in _ROLES if flags.get(role) is not None],
+            # An infinite bound is an open end, like a blank one.
+            "na": values.missing_codes(flags["na"] or ()) + ["inf", "-inf"] * self._binned,
+            **{name: flags[name] for name in ("decimal", "sheet", "header", "encoding")},
+        }
+        self._scan = scan(path, **options)
+        self.columns, self.names = self._scan.used, self._scan.names
+        self.width = 1 if self._binned else len(self.columns)
+        self.sheets: Iterable[Sheet] = self._scan
+        """The rows: in batches, or in one piece once they are loaded."""
+
+    def _chosen_columns(self, model_columns: Sequence[str] | None) -> Sequence[str] | None:
+        columns = self._flags["columns"]
+        if not self._binned:
+            return values.names(columns, "--columns") if columns else model_columns
+        bounds = values.names([self._flags["intervals"]], "--intervals")
+        if columns or len(bounds) != 2:
+            raise GaussmixError("--intervals takes the place of --columns, and names two: the lower and upper bounds.")
+        return bounds
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The reader's, after a pass."""
+        return self._scan.notes
+
+    @property
+    def loaded(self) -> bool:
+        return self.sheets is not self._scan
+
+    @contextmanager
+    def opened(self, threads: int) -> Iterator[Data]:
+        """The data for a fit: on a cluster, streamed from the file, or in memory."""
+        flags = self._flags
+        if flags["scheduler"] is not None:
+            from ..sources import cluster
+
+            with cluster.connect(flags["scheduler"]):
+                yield Data(cluster.ClusterFile(self._scan), flags["sample_weight"], flags["labels"])
+        elif is_large(self._path) and not any(flags[name] for name in _NEED_MEMORY):
+            yield Data(FileSource(self._scan, threads, flags["sample_weight"], flags["labels"]))
+        else:
+            yield self._loaded()
+
+    def _loaded(self) -> Data:
+        sheet = self._scan.gather()
+        self.sheets = [sheet]
+        table = sheet.table._replace(names=self.columns) if self._flags["each"] else sheet.table
+        rows: Table | Intervals = _intervals(sheet) if self._binned else table
+        return Data(rows, self.weights(sheet), self.classes(sheet, "labels"), self.classes(sheet, "by"))
+
+    def measurements(self, sheet: Sheet, rows: slice = slice(None)) -> np.ndarray | Intervals:
+        return _intervals(sheet, rows) if self._binned else sheet.table.values[rows]
+
+    def classes(self, sheet: Sheet, role: str) -> np.ndarray | None:
+        return None if self._flags[role] is None else sheet.labels(self._flags[role])
+
+    def weights(self, sheet: Sheet) -> np.ndarray | None:
+        name = self._flags["sample_weight"]
+        weights = None if name is None else sheet.numbers(name)
+        if weights is not None and not (valid := weights >= 0).all():
+            raise GaussmixError(
+                f"Row {sheet.rows[valid.argmin()]}, column {name!r} is missing or negative. "
+                "Weights count rows; a weight of 0 leaves a row out."
+            )
+        if self._binned and (unbounded := np.isnan(sheet.table.values).all(axis=1)).any():
+            return np.where(unbounded, 0.0, 1.0 if weights is None else weights)
+        return weights
+
+
+def _intervals(sheet: Sheet, rows: slice = slice(None)) -> Intervals:
+    bounds = sheet.table.values[rows]
+    lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
+    if (backwards := lower > upper).any():
+        raise GaussmixError(
+            f"Row {sheet.rows[rows][backwards.argmax()]} has a lower bound above its upper bound. "
+            "Correct it, or check the order of --intervals."
+        )
+    return Intervals(lower, upper)

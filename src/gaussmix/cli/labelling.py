@@ -1,0 +1,78 @@
+"""The columns that are added to a user's rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from ..distribution.mixture import Mixture
+from ..fitting.many import Fits
+from ..intervals import Intervals
+from ..results import Fit
+from ..tables.categories import categories
+
+
+def scores(mixture: Mixture, rows: np.ndarray | Intervals, density: bool = False) -> pl.DataFrame:
+    """Each row's label, posteriors and uncertainty. A row with no observed value gets none."""
+    posteriors = mixture.posterior(rows)
+    columns = label_columns(mixture, mixture.predict(rows))
+    columns |= {f"posterior_{name}": p for name, p in zip([*range(mixture.k), "noise"], posteriors.T, strict=False)}
+    columns["uncertainty"] = mixture.uncertainty(rows)
+    if mixture.d == 1 and not isinstance(rows, Intervals):
+        columns["threshold_class"] = mixture.classify(rows)
+    if density:
+        columns["log_density"] = mixture.logpdf(rows)
+    return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
+
+
+def label_columns(mixture: Mixture, labels: np.ndarray) -> dict[str, np.ndarray | pl.Series]:
+    if mixture.component_names is None:
+        return {"label": labels}
+    return {"label": labels, "label_name": pl.Series([*mixture.component_names, "noise"]).gather(labels)}
+
+
+def observed(rows: np.ndarray | Intervals) -> np.ndarray:
+    if isinstance(rows, Intervals):
+        return np.isfinite(rows.lower) | np.isfinite(rows.upper)
+    return ~np.isnan(rows).all(axis=1)
+
+
+def scores_by_column(fits: Fits, rows: np.ndarray) -> pl.DataFrame:
+    parts = (
+        scores(fit.mixture, rows[:, [c]]).select(pl.all().name.prefix(f"{name}_"))
+        for c, (name, fit) in enumerate(zip(fits.names, fits, strict=True))
+        if isinstance(fit, Fit)
+    )
+    return pl.DataFrame([column for part in parts for column in part])
+
+
+def group_members(groups: np.ndarray) -> list[np.ndarray]:
+    """The rows of each group, in the order of `fit_each`."""
+    codes = categories(groups, "--by")[1]
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])[1:]
+
+
+def scores_by_group(fits: Fits, rows: np.ndarray, groups: np.ndarray) -> pl.DataFrame:
+    """Each row under its own group's mixture."""
+    fitted = [(fit, members) for fit, members in zip(fits, group_members(groups), strict=True) if isinstance(fit, Fit)]
+    fitted.sort(key=lambda pair: -pair[0].k)  # the largest sets the order of the columns
+    parts = [scores(fit.mixture, rows[members]).with_columns(row=pl.Series(members)) for fit, members in fitted]
+    everyone = pl.DataFrame({"row": np.arange(len(rows))})
+    return everyone.join(pl.concat(parts, how="diagonal"), "row", how="left", maintain_order="left").drop("row")
+
+
+def beside(frame: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    return frame.hstack(added.rename(renamings(frame.columns, added.columns)))
+
+
+def renamings(existing: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    """New names for the added columns that the input has already."""
+    theirs = {name.casefold() for name in existing}
+    taken, renamed = theirs | {name.casefold() for name in added}, {}
+    for name in added:
+        if name.casefold() in theirs:
+            renamed[name] = name
+            while renamed[name].casefold() in taken:
+                renamed[name] = f"gaussmix_{renamed[name]}"
+            taken.add(renamed[name].casefold())
+    return renamed

@@ -1,0 +1,121 @@
+"""The files of `fit --out`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from .. import plot
+from ..errors import GaussmixError
+from ..fitting.many import Fits
+from ..fitting.selection import Selection
+from ..results import Fit
+from ..tables import Table
+from . import labelling
+from .findings import Findings, turned
+from .folder import FITS, LABELS, MODEL, REPORT, Folder
+from .inputs import Data, Input
+from .report import Picture, render
+from .spreadsheet import write_csv
+from .truth import Comparison
+
+_PLOTTED_ROWS = 200_000  # of a file that is streamed
+_PLOTTED_CELLS = 8 << 20
+_PLOTTED_FITS = 24
+_TALL_INCHES = 5.5  # a grid of panels, which needs the page's full width
+Create = Callable[[str], Path]
+
+
+def write_one(
+    folder: Folder, title: str, found: Findings, result: Fit | Selection, source: Input, comparison: Comparison | None
+) -> None:
+    fit, selection = (result.best, result) if isinstance(result, Selection) else (result, None)
+    appendix = {"Every parameter": turned(fit.mixture.table)} if fit.mixture.d > 1 else {}
+    appendix |= {"Every candidate": selection.table} if selection else {}
+    with folder.writing() as create:
+        fit.mixture.save(create(MODEL))
+        scored = ((sheet.frame, labelling.scores(fit.mixture, source.measurements(sheet))) for sheet in source.sheets)
+        _write_table(create(LABELS), _joined(scored, found.notes))
+        data = _rows_to_plot(source, found.notes)
+        figures = plot.overview(fit, data.values, sample_weight=data.weights, selection=selection, truth=data.labels)
+        if comparison:  # from all rows, like the table beside it
+            figures["confusion"].clear()
+            plot.confusion(comparison.confusion, ax=figures["confusion"].add_subplot())
+        pictures = [_picture(create, stem, figure, figure.get_label()) for stem, figure in figures.items()]
+        create(REPORT).write_bytes(render(title, found, pictures, appendix))
+
+
+def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: Input, data: Data) -> None:
+    (sheet,), rows = source.sheets, data.values.values
+    parts: list[tuple[slice | np.ndarray, slice]]  # each fit's rows and columns
+    if data.groups is None:
+        added = labelling.scores_by_column(fits, rows)
+        parts = [(slice(None), slice(c, c + 1)) for c in range(len(fits))]
+    else:
+        added = labelling.scores_by_group(fits, rows, data.groups)
+        parts = [(members, slice(None)) for members in labelling.group_members(data.groups)]
+    with folder.writing() as create:
+        _write_table(create(LABELS), _joined([(sheet.frame, added)], found.notes))
+        _write_table(create(FITS), [fits.table.to_polars().fill_nan(None)])
+        pictures: list[Picture] = []
+        for place, (name, fit, (members, columns)) in enumerate(zip(fits.names, fits, parts, strict=True), 1):
+            if isinstance(fit, GaussmixError):
+                continue
+            suffix = "-".join([str(place), *re.findall(r"\w+", str(name)[:40])])
+            fit.mixture.save(create(f"model-{suffix}.json"))
+            if len(pictures) < _PLOTTED_FITS:
+                weights = None if data.weights is None else data.weights[members]
+                figures = plot.overview(fit, Table(rows[members, columns], fit.mixture.columns), sample_weight=weights)
+                stem, figure = next(iter(figures.items()))
+                pictures.append(_picture(create, f"{stem}-{suffix}", figure, f"{name}: {figure.get_label()}"))
+        if sum(isinstance(fit, Fit) for fit in fits) > _PLOTTED_FITS:
+            found.notes.append(f"Only the first {_PLOTTED_FITS} fits are plotted.")
+        create(REPORT).write_bytes(render(title, found, pictures, {}))
+
+
+def _joined(parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]], notes: list[str]) -> Iterator[pl.DataFrame]:
+    for index, (frame, added) in enumerate(parts):
+        if index == 0 and (renamed := labelling.renamings(frame.columns, added.columns)):
+            old, new = next(iter(renamed.items()))
+            likewise = f", and likewise for {len(renamed) - 1} more" * (len(renamed) > 1)
+            notes.append(f"The file has its own column {old!r}, so the fitted one in {LABELS} is {new!r}{likewise}.")
+        yield labelling.beside(frame, added)
+
+
+def _write_table(path: Path, frames: Iterable[pl.DataFrame]) -> None:
+    with path.open("wb") as stream:
+        write_csv(frames, stream, for_excel=True)
+
+
+def _rows_to_plot(source: Input, notes: list[str]) -> Data:
+    """All rows if they are in memory; otherwise those with the smallest random keys, in one pass."""
+    most, generator = min(_PLOTTED_ROWS, _PLOTTED_CELLS // source.width), np.random.default_rng(0)
+    kept: list[np.ndarray] = []
+    seen = 0
+    for sheet in source.sheets:
+        rows, weights, truth = source.measurements(sheet), source.weights(sheet), source.classes(sheet, "truth")
+        if not isinstance(rows, np.ndarray):
+            return Data(rows, weights, truth)
+        if source.loaded:
+            return Data(Table(rows, source.names), weights, truth)
+        seen += len(rows)
+        fresh = [
+            generator.random(len(rows)),
+            rows,
+            *(np.zeros(len(rows)) if c is None else c for c in (weights, truth)),
+        ]
+        merged = [np.concatenate(pair) for pair in zip(kept, fresh, strict=True)] if kept else fresh
+        chosen = np.argpartition(merged[0], min(most, len(merged[0])) - 1)[:most]
+        kept = [column[chosen] for column in merged]
+    if seen > most:
+        notes.append(f"The plots show a random sample of {most:,} of the {seen:,} rows.")
+    return Data(Table(kept[1], source.names), None if weights is None else kept[2], None if truth is None else kept[3])
+
+
+def _picture(create: Create, stem: str, figure: Figure, caption: object) -> Picture:
+    path = create(f"{stem}.png")
+    figure.savefig(path, dpi=150)
+    return Picture(str(caption), path.read_bytes(), figure.get_figheight() > _TALL_INCHES)

@@ -1,0 +1,52 @@
+"""Results on standard output; notes and errors on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from ..display import printable
+from ..errors import GaussmixError
+
+# The library's remedies are worded for Python.
+_AS_FLAGS = {
+    "noise=True": "--noise",
+    "Raise max_iter": "Raise --max-iter",
+    "max_iter must": "--max-iter must",
+    "Use k=": "Use -k ",
+    'covariance="diag"': "--covariance diag",
+    'weights="equal"': "--weights equal",
+    "Use None or NaN where": "Leave the cell blank where",
+    "Use None, a number": "Use free, a number",
+    ", as in gm.fit(data, 3), or let gm.select(data) choose": " with -k",
+}
+
+
+def reworded(message: str) -> str:
+    for python, flag in _AS_FLAGS.items():
+        message = message.replace(python, flag)
+    return message
+
+
+def show(text: str) -> None:
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def tell(notes: Iterable[str], kind: str = "Note") -> None:
+    for note in notes:
+        print(f"{kind}: {printable(reworded(note))}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End with one message if the cause lies outside the program."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # Typer ends quietly
+    except (GaussmixError, OSError, MemoryError) as error:
+        cause = "Out of memory. Use fewer rows, columns or components." if isinstance(error, MemoryError) else error
+        tell([str(cause)], "Error")
+        raise typer.Exit(1) from None

@@ -1,0 +1,99 @@
+"""The text of flags -> the library's values."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..distribution.mixture import Mixture
+from ..errors import GaussmixError
+from ..fitting.limits import MOST_COMPONENTS
+
+_LIKELY_MEANT = {
+    "--weights": " A column of row weights is --sample-weight.",
+    "--covariances": " A family is --covariance.",
+}
+
+
+def names(lists: Sequence[str], flag: str) -> list[str]:
+    """Comma-separated names; one that holds a comma goes in double quotes."""
+    found = [name.strip() for row in csv.reader(" ".join(text.splitlines()) for text in lists) for name in row]
+    if not found or not all(found):
+        raise GaussmixError(f"{flag} has an empty name. Separate the names with single commas.")
+    return found
+
+
+def missing_codes(lists: Sequence[str]) -> list[str]:
+    """Commas separate codes, except in one such as -200,0."""
+    return [code for text in lists for code in ([text] if re.fullmatch(r"-?\d+,\d+", text) else text.split(","))]
+
+
+def component_counts(text: str) -> list[int]:
+    counts: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", part)
+        low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= low <= high <= MOST_COMPONENTS:
+            raise GaussmixError(
+                f"-k {text} is not understood. Give a number from 1 to {MOST_COMPONENTS:,}, a range such as 1-9, "
+                "or a list such as 2,4,8."
+            )
+        counts.update(range(low, high + 1))
+    return sorted(counts)
+
+
+def fixed_values(text: str | None, flag: str) -> Any:
+    """An entry for each component, or one for all."""
+    if text is None:
+        return None
+    entries = _entries(text, flag)
+    alone = entries[0] if len(entries) == 1 and ";" not in text and "[" not in text else entries
+    # The library would take any word as the name of one shared value.
+    if isinstance(alone, str) and alone != "equal":
+        hint = _LIKELY_MEANT.get(flag, "")
+        raise GaussmixError(
+            f"{flag} {text} is not understood. Give a number, an entry for each component, or equal.{hint}"
+        )
+    return alone
+
+
+def is_model_path(start: str) -> bool:
+    return not re.fullmatch(r"\s*[\[{].*[\]}]\s*|[-+\d.,;eE\s]+", start, re.DOTALL)
+
+
+def starting_point(text: str) -> Any:
+    """A saved model, the means, or the arguments of a `Mixture` as JSON."""
+    if is_model_path(text):
+        return Mixture.load(Path(text))
+    if not text.lstrip().startswith("{"):
+        return _entries(text, "--start")
+    fields = _json(text, "--start")
+    if unknown := fields.keys() - {"weights", "means", "covariances", "sds"}:
+        raise GaussmixError(f"--start has no field {min(unknown)!r}. Use weights, means, and sds or covariances.")
+    return Mixture(**fields)
+
+
+def _entries(text: str, flag: str) -> list[Any]:
+    """Commas separate components; or semicolons do, and commas separate columns."""
+    if text.lstrip().startswith("["):
+        return _json(text, flag)
+    if ";" not in text:
+        return [_entry(cell) for cell in text.split(",")]
+    rows = [[_entry(cell) for cell in row.split(",")] for row in text.strip().removesuffix(";").split(";")]
+    return [row[0] if len(row) == 1 else row for row in rows]
+
+
+def _entry(cell: str) -> float | str | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None if cell.strip().lower() in ("", "free", "none", "na") else cell.strip()
+
+
+def _json(text: str, flag: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise GaussmixError(f"{flag} is not valid JSON ({error}). Check its brackets and quotes.") from error
