@@ -27,7 +27,7 @@ from .style import (
     prepare,
 )
 
-_MOST_NAMED = 30
+_MOST_NAMED = 30  # components whose names and thresholds fit across the page
 
 
 def histogram(
@@ -53,7 +53,7 @@ def histogram(
     report_strays(ax, left_out, "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars")
     if line.mixture:
         entries = component_entries(line.mixture) + entries
-        if scene.d == 1:
+        if scene.d == 1 and line.mixture.k <= _MOST_NAMED:
             entries += _draw_thresholds(ax, line.mixture)
         if DISTINCT < line.mixture.k <= _MOST_NAMED:
             _name_peaks(ax, line.mixture)
@@ -106,16 +106,17 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
         return (weights / sds)[wide, None] * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
 
     own = means[wide, None] + sds[wide, None] * np.linspace(-4, 4, 81)
+    pen = 1 if mixture.k <= _MOST_NAMED else 0.35
     curves = list(np.stack([own, heights(own)], axis=-1))
     ax.add_collection(PolyCollection(curves, facecolors=colours[wide], alpha=0.25), autolim=False)
-    ax.add_collection(LineCollection(curves, colors=colours[wide], linewidths=2), autolim=False)
+    ax.add_collection(LineCollection(curves, colors=colours[wide], linewidths=2 * pen), autolim=False)
     x = np.union1d(np.linspace(*ax.get_xlim(), 600), own[:, :: 1 + mixture.k // 20])
     total = heights(x).sum(axis=0)
     if noise := mixture.noise:
         floor = noise.weight / noise.widths * ~noise.excludes(x[:, None])
         ax.plot(x, floor, color=COLOURS[NO_CLASS])
         total += floor
-    (summed,) = ax.plot(x, total, color=INK, linewidth=1)
+    (summed,) = ax.plot(x, total, color=INK, linewidth=pen)
     return max(total.max(), stems.max(initial=0)), [(summed, "mixture")]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from unicodedata import east_asian_width
 
 from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
@@ -15,6 +16,8 @@ _LONGEST = 60
 def write(text: Text, content: object, longest: int = _LONGEST) -> None:
     """Set a text as it is. A character that no installed font has is spelled out, as in \\u5bc6."""
     string = printable(content)
+    if any(east_asian_width(letter) in "WF" for letter in string):
+        longest //= 2
     if len(string) > longest:
         string = f"{string[: longest // 2]}…{string[1 - longest // 2 :]}"
     families, letters = list(text.get_fontfamily()), []
