@@ -1,0 +1,22 @@
+"""Fixtures that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The folder of bundled data sets."""
+    return Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(scope="session")
+def penguins(examples):
+    """The four measurements, read-only, and the species."""
+    cells = np.loadtxt(examples / "penguins.csv", dtype=str, delimiter=",", skiprows=1)
+    cells = cells[(cells != "").all(axis=1)]
+    rows = cells[:, :4].astype(np.float64)
+    rows.flags.writeable = False
+    return rows, cells[:, 4]
