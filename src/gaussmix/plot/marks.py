@@ -86,14 +86,12 @@ def draw_image(
     """Every row, in cells that have their rows' mean colour and are stronger the more they hold."""
     side = int(np.clip(np.sqrt(len(x)), 170, 300) * scale)
     (across, left, right), (up, bottom, top) = _cells(x, side), _cells(y, side)
-    cells = up * side + across
-    mass = np.bincount(cells, weights, side * side)
+    tally = np.bincount((up * side + across) * len(palette) + codes, weights, side * side * len(palette))
+    tally = tally.reshape(side * side, len(palette))
+    mass = tally.sum(axis=1)
     filled = mass > 0
     image = np.zeros((side * side, 4))
-    for channel in range(3):
-        shades = palette[:, channel].take(codes)
-        sums = np.bincount(cells, shades if weights is None else shades * weights, side * side)
-        image[filled, channel] = sums[filled] / mass[filled]
+    image[filled] = tally[filled] @ palette / mass[filled, None]
     depth = np.log(mass[filled] / mass[filled].min())
     image[filled, 3] = 0.45 + 0.55 * depth / depth.max() if depth.any() else 1
     shown = ax.imshow(

@@ -33,7 +33,7 @@ from .views import along_columns, along_discriminants
 _COVERAGES = (0.99, 0.9, 0.75, 0.5, 0.25)
 _GRID = 220
 _DOUBT_NAME = "chance that the label is wrong"
-_DOUBT = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 256)))
+_DOUBT = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 32)))
 
 
 def scatter(
@@ -95,9 +95,9 @@ def uncertainty(
     doubt = scene.model.uncertainty(scene.values)
     scale = ScalarMappable(Normalize(0, max(0.5, doubt[rows].max(initial=0))), _DOUBT)
     if len(rows) > MOST_MARKERS:
-        shades = (doubt[rows] * 255 / scale.get_clim()[1]).astype(np.int64)
+        shades = (doubt[rows] * (_DOUBT.N - 1) / scale.get_clim()[1]).round().astype(np.int64)
         weights = None if scene.weights is None else scene.weights[rows]
-        draw_image(ax, plane.x[rows], plane.y[rows], _DOUBT(np.arange(256)), shades, weights)
+        draw_image(ax, plane.x[rows], plane.y[rows], _DOUBT(np.arange(_DOUBT.N)), shades, weights)
     else:
         rows = rows[np.argsort(doubt[rows])]
         areas = marker_areas(len(rows), None if scene.weights is None else scene.weights[rows])

@@ -1,6 +1,6 @@
 """A plot's arguments as checked rows and a mixture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -39,6 +39,7 @@ class Scene:
     """(n, 2), for intervals."""
     kept: Any = ...
     """A mask of the user's rows that these are, or `...` for all."""
+    _columns: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Any, data: Any, sample_weight: Any = None, columns: Any = None) -> Self:
@@ -112,6 +113,12 @@ class Scene:
             raise GaussmixError(_NO_ROWS)
         return self
 
+    def column(self, position: int) -> Floats:
+        """Contiguous and kept, since a pass over a strided column is several times slower."""
+        if position not in self._columns:
+            self._columns[position] = np.ascontiguousarray(self.values[:, position])
+        return self._columns[position]
+
     def name(self, column: int) -> str:
         return self.names[column] if self.names else "value" if self.d == 1 else f"column {column}"
 
@@ -134,13 +141,13 @@ class Scene:
         chosen = self.positions(0 if column is None else column)
         if len(chosen) != 1:
             raise GaussmixError(f"This plot shows one column, not {len(chosen)}. Use pairs for several.")
-        values = self.values[:, chosen[0]]
+        values = self.column(chosen[0])
         seen = ~np.isnan(values)
         if len(values) and not seen.any():
             raise GaussmixError(f"Every cell of {self.name(chosen[0])!r} is missing. Choose another column.")
         return Scene(
             self.mixture and self.mixture.marginal(chosen),
-            values[seen, None],
+            values[seen][:, None],
             (self.name(chosen[0]),),
             None if self.weights is None else self.weights[seen],
             self.bounds,

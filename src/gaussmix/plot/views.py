@@ -22,7 +22,7 @@ def along_columns(scene: Scene, columns: Any) -> Plane:
     part = scene.mixture and scene.mixture.marginal(chosen)
     means, covariances = (part.means, part.covariances) if part else (np.empty((0, 2)), np.empty((0, 2, 2)))
     x, y = chosen
-    return Plane(scene.values[:, x], scene.values[:, y], means, covariances, (scene.name(x), scene.name(y)))
+    return Plane(scene.column(x), scene.column(y), means, covariances, (scene.name(x), scene.name(y)))
 
 
 def along_discriminants(scene: Scene) -> Plane:
