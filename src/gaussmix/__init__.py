@@ -1,51 +1,25 @@
 """Gaussian mixtures by EM: right by default, and fast."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from .agreement import Confusion, confusion
-from .distribution.mixture import Mixture
-from .distribution.noise import Noise
-from .errors import GaussmixError
-from .families.constraints import Constraints
-from .families.prior import Prior
-from .fitting.bootstrap import Bootstrap, bootstrap
-from .fitting.many import Fits, fit_each
-from .fitting.progress import Progress
-from .fitting.ratio_test import RatioTest, likelihood_ratio_test
-from .fitting.selection import Selection, select
-from .fitting.single import fit
-from .intervals import Intervals
-from .results import Fit
-from .tables import read_table as read
+if TYPE_CHECKING:
+    from .api import *  # noqa: F403
 
-__all__ = [
-    "Bootstrap",
-    "Confusion",
-    "Constraints",
-    "Fit",
-    "Fits",
-    "GaussmixError",
-    "Intervals",
-    "Mixture",
-    "Noise",
-    "Prior",
-    "Progress",
-    "RatioTest",
-    "Selection",
-    "bootstrap",
-    "confusion",
-    "fit",
-    "fit_each",
-    "likelihood_ratio_test",
-    "read",
-    "select",
-]
 __version__ = "0.1.0"
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`gm.plot` and `gm.sklearn` load their libraries only when they are used."""
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that the command starts, and answers Ctrl-C, before Numba is imported."""
     if name in ("plot", "sklearn"):
         return import_module(f"{__name__}.{name}")
+    if name == "__all__" or not name.startswith("_"):
+        api = import_module(f"{__name__}.api")
+        globals().update({public: getattr(api, public) for public in ["__all__", *api.__all__]})
+    if name in globals():
+        return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__getattr__("__all__"), "plot", "sklearn"]

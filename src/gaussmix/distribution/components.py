@@ -30,9 +30,9 @@ class Components(NamedTuple):
         return self.covariances[:, 0] if self.diagonal else self.covariances.diagonal(axis1=1, axis2=2)
 
     @property
-    def conditional_variances(self) -> Floats:
-        """Of each column, given the earlier ones."""
-        return self.variances if self.diagonal else np.linalg.cholesky(self.covariances).diagonal(axis1=1, axis2=2) ** 2
+    def log_volumes(self) -> Floats:
+        """Half of each log determinant."""
+        return (np.log(self.variances).sum(axis=1) if self.diagonal else np.linalg.slogdet(self.covariances)[1]) / 2
 
     @property
     def matrices(self) -> Floats:

@@ -199,7 +199,9 @@ class Mixture(Summarised):
 
     def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
         """The distribution of some columns, given by name or by position from 0."""
-        chosen = self._positions([columns] if isinstance(columns, str | int | np.integer) else list(columns))
+        chosen = self._positions(
+            list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+        )
         noise = self._wide_noise and self._wide_noise.marginal(chosen)
         return self._restricted(self._wide.marginal(chosen), noise, chosen)
 

@@ -11,6 +11,7 @@ from ..kernels.densities import prepare
 from ..kernels.language.routines import Routine
 from ..kernels.records import Cells, Densities, Size, Sweep, new_densities, new_parameters
 from ..kernels.scoring import Scores, impute_rows, score_rows
+from ..kernels.shelf import Shelf, shelf_for
 from ..threads import thread_count
 from .components import Components
 from .noise import Noise
@@ -38,7 +39,7 @@ class Scorer:
     ) -> None:
         self._components, self._noise, self._columns = components, noise, columns
         self._names, self._threads = names, threads
-        self._prepared: dict[Cells, tuple[Size, Densities]] = {}
+        self._prepared: dict[Cells, tuple[Size, Densities, Shelf]] = {}
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
         rows = len(batch.values)
@@ -69,10 +70,10 @@ class Scorer:
             sweep.cutoff = cutoff
             kernel(sweep, scores, start, stop)
 
-        size, densities = self._prepared.get(cells) or self._prepare(cells)
-        Blocks(batch.rows(self._columns), size, thread_count(self._threads)).map(job, densities)
+        size, densities, shelf = self._prepared.get(cells) or self._prepare(cells)
+        Blocks(batch.rows(self._columns), size, thread_count(self._threads), shelf).map(job, densities)
 
-    def _prepare(self, cells: Cells) -> tuple[Size, Densities]:
+    def _prepare(self, cells: Cells) -> tuple[Size, Densities, Shelf]:
         components = self._components
         k, d = components.means.shape
         size = Size(k, d, components.form, self._noise is not None, cells)
@@ -81,5 +82,5 @@ class Scorer:
         set_noise(densities, self._noise)
         if not prepare(parameters, densities):
             raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")
-        self._prepared[cells] = size, densities
-        return size, densities
+        self._prepared[cells] = size, densities, shelf_for(size)
+        return self._prepared[cells]

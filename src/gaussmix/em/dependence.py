@@ -30,8 +30,14 @@ def find_set_aside(profile: Profile, sample: Floats, spacing: Floats, dependent_
     return SetAside(kept, columns, intercepts[columns], matrix, tolerances[columns])
 
 
-def _dependences(rows: Floats, spacing: Floats) -> dict[int, tuple[Floats, float, float]]:
+def _dependences(everything: Floats, spacing: Floats) -> dict[int, tuple[Floats, float, float]]:
     """For each column that earlier ones determine: its slopes, intercept and tolerance."""
+    # A wild row would explain nearly all of every column's variance.
+    offsets = np.abs(everything - np.median(everything, axis=0))
+    reach = 100 * np.quantile(offsets, 0.9, axis=0)
+    rows = everything[((offsets <= reach) | (reach == 0)).all(axis=1)]
+    if len(rows) < len(everything) / 2:
+        return {}
     centre = rows.mean(axis=0)
     centred = rows - centre
     sds = centred.std(axis=0)
@@ -50,7 +56,7 @@ def _dependences(rows: Floats, spacing: Floats) -> dict[int, tuple[Floats, float
         slopes[parents] = (
             np.linalg.lstsq(centred[:, parents] / sds[parents], centred[:, c], rcond=None)[0] / sds[parents]
         )
-        worst = np.abs(centred[:, c] - centred @ slopes).max()
+        worst = np.abs((everything - centre) @ slopes - (everything[:, c] - centre[c])).max()
         # Groups that are far apart along a line also leave little variance, but more than the values' spacing.
         exact = worst <= max(spacing[c] / 2, 1e-14 * np.abs(rows[:, c]).max())
         if exact:

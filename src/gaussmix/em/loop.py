@@ -7,7 +7,7 @@ from ..families.workspace import Model
 from ..kernels.densities import prepare
 from ..kernels.language.routines import call, routine
 from ..kernels.language.structs import Struct
-from ..kernels.language.views import Vector
+from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy
 from ..kernels.records import LOGLIK, Densities, Parameters, Statistics, Sweep
 from ..kernels.sweep import sweep_rows
@@ -25,6 +25,7 @@ class Run(Struct):
     statistics: Statistics  # of the trial
     current: Parameters  # the last trial that was accepted
     accepted: Statistics  # of the current mixture
+    sharpness: Matrix  # of the current mixture
     image: Parameters  # one EM step from the current mixture
 
     max_steps: int
@@ -62,7 +63,7 @@ def advance(run: Run) -> None:
     if model.find_log_prior:
         call(model.find_log_prior, model, run.trial, run.densities)
     objective = run.statistics.totals[LOGLIK] + model.log_prior
-    rose = objective >= run.objective
+    rose = objective >= run.objective + (_ridge_cost(run) if model.ridge > 0 else 0.0)
     if run.leap > 0 and not rose:
         _count_step(run)
         run.history.boost = 1.0
@@ -76,12 +77,24 @@ def advance(run: Run) -> None:
 
 
 @routine
+def _ridge_cost(run: Run) -> float:
+    """A ridge makes EM climb the likelihood less a cost of sharpness. This is the trial's, over the current one's."""
+    cost = 0.0
+    k, d = run.sharpness.shape
+    for j in range(k):
+        for c in range(d):
+            cost += run.accepted.counts[j] * (run.densities.sharpness[j, c] - run.sharpness[j, c])
+    return run.model.ridge * cost / 2
+
+
+@routine
 def _accept(run: Run, objective: float) -> None:
     if run.textbook and run.settled == 0 and abs(objective - run.objective) < run.tol and run.steps + 1 < run.max_steps:
         run.settled, run.max_steps = 1, run.steps + 2  # the M step that goes with this E step is still taken
     run.objective = objective
     copy(run.trial.values, run.current.values)
     copy(run.statistics.values, run.accepted.values)
+    copy(flat(run.densities.sharpness), flat(run.sharpness))
     _count_step(run)
     if run.status != RUNNING:
         return

@@ -88,8 +88,8 @@ class Moves:
             own = np.arange(self.k).repeat(_NEIGHBOURS)
             first, second = np.divmod(np.unique(np.minimum(own, nearest) * self.k + np.maximum(own, nearest)), self.k)
         merged = self._merge(first, second)
-        apart = weights * (_log_volumes(self.components) - np.log(weights))
-        losses = merged.weights * (_log_volumes(merged) - np.log(merged.weights)) - apart[first] - apart[second]
+        apart = weights * (self.components.log_volumes - np.log(weights))
+        losses = merged.weights * (merged.log_volumes - np.log(merged.weights)) - apart[first] - apart[second]
         order = np.argsort(losses)
         return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
 
@@ -181,9 +181,3 @@ class Moves:
 def _rank(generator: np.random.Generator, count: int, boldness: float) -> int:
     """A place in a ranking: the top for no boldness, and anywhere, though more often high, for the most."""
     return min(int((count + 1) ** (boldness * generator.random())) - 1, count - 1)
-
-
-def _log_volumes(components: Components) -> Floats:
-    if components.diagonal:
-        return np.log(components.variances).sum(axis=1) / 2
-    return np.linalg.slogdet(components.covariances)[1] / 2

@@ -45,6 +45,7 @@ class Stopping(NamedTuple):
     textbook: bool = False
     calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
     target: float = -math.inf
+    borrowed_rows: float = 0  # by which a few steps before the run shrink the covariances toward the pooled one
 
 
 def default_tol(n: float) -> float:

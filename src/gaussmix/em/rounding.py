@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..checks import Floats
+from ..distribution.components import Components
 from ..kernels.batch import Batch
 
 _PILE = 5  # copies of a value, from which it matters to the search
@@ -80,10 +81,19 @@ def _cell_widths(column: Floats, weights: Floats | None) -> Floats | None:
     return result
 
 
-def floors_for_polish(variances: Floats, blur: Floats, rounding: Rounding) -> Floats:
+def floors_for_polish(blurred: Components, blur: Floats, rounding: Rounding) -> Floats:
     """Floors for finishing a blurred fit on the exact likelihood.
 
-    `variances` are the blurred fit's, each given the earlier columns. A healthy component will narrow by its
-    blur and stay clear of its floor; none can slide on to a single value.
+    A healthy component will narrow by its blur and stay clear of its floor; none can slide on to a single value.
     """
-    return np.maximum(np.clip(variances - 2 * blur, blur * rounding.floor_shares, 6 * blur), rounding.floors)
+    shares = np.clip(1 / np.maximum(blurred_share(blurred, blur), 0.1) - 2, rounding.floor_shares, 6)
+    return np.maximum(shares * blur, rounding.floors)
+
+
+def blurred_share(components: Components, blur: Floats) -> Floats:
+    """Blur over variance: for each column if diagonal, else in the direction where it is largest."""
+    if components.diagonal:
+        return blur / components.variances
+    sds = np.sqrt(components.variances)
+    precisions, roots = np.linalg.inv(components.covariances / sds[:, :, None] / sds[:, None]), np.sqrt(blur) / sds
+    return np.linalg.eigvalsh(precisions * roots[:, :, None] * roots[:, None])[:, -1:]

@@ -27,7 +27,7 @@ from ..sources.source import Sweeper
 from .acceleration import new_history
 from .loop import RUNNING, Run, advance, begin, drive
 from .problem import Outcome, Problem, Stopping
-from .seeding import Geometry, Seeding, seed_trial
+from .seeding import Geometry, Seeding, seed_trial, warm_up
 
 Watcher = Callable[[int, float, Components], None]  # steps so far, the objective, the current mixture
 _BURST_COST = 2e9  # operations between returns to Python: about a twentieth of a second
@@ -81,6 +81,7 @@ class Runner:
             current=new_parameters(size),
             accepted=new_statistics(size),
             image=new_parameters(size),
+            sharpness=np.zeros((k, d)),
             trace=np.zeros(_BURST_STEPS),
         )
         run.trial.axes, run.trial.spectra = model.axes, model.spectra
@@ -103,7 +104,7 @@ class Runner:
         run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
         sweep.rows = rows if isinstance(rows, Rows) else NO_ROWS
         try:
-            self._start(start)
+            self._start(start, stopping.borrowed_rows)
             trace: list[float] = []
             while run.status == RUNNING:
                 self._burst(rows, single)
@@ -129,7 +130,7 @@ class Runner:
             blur,
         )
 
-    def _start(self, start: Components | Seed) -> None:
+    def _start(self, start: Components | Seed, borrowed_rows: float) -> None:
         run, seeding = self._run, self._seeding
         if isinstance(start, Seed):
             seeding.geometry, seeding.draws, seeding.uniform, seeding.lloyd_steps = start
@@ -139,6 +140,8 @@ class Runner:
             seeding.geometry = _NO_GEOMETRY
         else:
             run.trial.weights[:], run.trial.means[:], run.trial.covariances[:] = start.stored_as(self._size.form)
+        if borrowed_rows:
+            warm_up(run, self._sweep, borrowed_rows)
         begin(run)
 
     def _burst(self, rows: Rows | Sweeper, single: bool) -> None:
@@ -162,7 +165,8 @@ class Runner:
             problem.ridge is None,
             problem.ridge or 0.0,
         )
-        model.floored[:] = -1
+        if not model.guarded:
+            model.floors[:], model.floored[:] = 0, -1
         if problem.family.letters[1] == "I" and problem.d > 1:  # a sphere has one floor
             model.floors[:] = model.floors.min(axis=1, keepdims=True)
         if "V" not in problem.family.code:

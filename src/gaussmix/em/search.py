@@ -32,18 +32,27 @@ _ROUND = 4
 _SAME = 0.05  # optima this close in log-likelihood count as one
 _THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
+_DISQUALIFIED = 1e12
 SWEEPS = [0]
 
 
 class Candidate(NamedTuple):
     outcome: Outcome
     score: float  # the objective, less the guard's penalty
+    thin_penalty: float  # the part of that which counts across models
 
 
 class Search:
     def __init__(
-        self, problem: Problem, sample: Sample, seed: int | list[int] | np.random.Generator, threads: int = 1
+        self,
+        problem: Problem,
+        sample: Sample,
+        seed: int | list[int] | np.random.Generator,
+        threads: int = 1,
+        healthy_only: bool = False,
     ) -> None:
+        """With `healthy_only`, any fit beats a collapsed one; otherwise a far outlier can earn a component."""
+        self._healthy_only = healthy_only
         self.problem, self.sample = problem._replace(n=sample.n), sample
         self.best: Candidate | None = None
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
@@ -60,6 +69,10 @@ class Search:
         return self.best.score if self.best else -math.inf
 
     @property
+    def healthy(self) -> bool:
+        return self.best is not None and not guard.collapsed(self.problem, self.best.outcome)
+
+    @property
     def moves(self) -> Moves:
         assert self.best
         if self._moves is None:
@@ -72,7 +85,7 @@ class Search:
             self.attempt(self.seeds(1))
             return
         effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
-        choices = problem.k + problem.d + 2 * self._distinct_roles - 2
+        choices = problem.size.k + problem.size.noise + problem.d + 2 * self._distinct_roles - 2
         for _ in range(math.ceil(effort * min(choices, P("STARTS", 4)))):
             self.attempt(self.seeds(_ROUND))
             report()
@@ -109,7 +122,13 @@ class Search:
     def attempt(self, starts: Sequence[Components | Seed], steps: int = 100) -> bool:
         """Run each start until it converges or falls out of reach. True if one finds a better optimum."""
         problem, rows, before = self.problem, self.sample.rows, self.score
-        stopping = Stopping(steps, _SAME, calm=P("CALM", 0.03), target=before)
+        stopping = Stopping(
+            steps,
+            _SAME,
+            calm=P("CALM", 0.03),
+            target=before,
+            borrowed_rows=guard.borrowed_rows(problem) if steps else 0,
+        )
 
         def run(start: Components | Seed) -> Outcome:
             with self._shelf.lend(Runner, problem.size, problem.family.code) as runner:
@@ -118,9 +137,13 @@ class Search:
         for outcome in each(run, starts, self._threads):
             SWEEPS[0] += len(outcome.trace)
             if outcome.status not in (ABANDONED, SINGULAR) and outcome.objective > self.score + _SAME / 5:
-                score = outcome.objective - guard.penalty(problem, outcome.components)
+                penalty = guard.penalty(problem, outcome.components)
+                score = outcome.objective - penalty
+                if self._healthy_only and guard.collapsed(problem, outcome):
+                    score -= _DISQUALIFIED
                 if score > self.score:
-                    self.best, self._moves = Candidate(outcome, score), None
+                    thin_penalty = penalty and guard.penalty(problem, outcome.components, across_models=True)
+                    self.best, self._moves = Candidate(outcome, score, thin_penalty), None
         return self.score > before + 2 * _SAME
 
     def _anchors(self) -> Floats:

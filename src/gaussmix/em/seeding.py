@@ -12,10 +12,11 @@ from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy, fill
 from ..kernels.records import CHUNK, Sweep
 from ..kernels.sweep import sweep_rows
-from .loop import Run
+from .loop import RUNNING, Run, begin
 
 _SHARP = 1e-6  # covariances this much narrower than the data make the posteriors 0 or 1
 _NOISE_SHARE = 0.05
+_WARM_STEPS = 6
 
 
 class Geometry(Struct):
@@ -114,14 +115,32 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
         sweep_rows(sweep, 0, sweep.rows.count)
     run.model.oriented, run.model.precision = False, 1e-4
     maximise(run.model, run.statistics, hard, trial)
+    _borrow(run, d + 1.0)
+    if len(trial.weights) > k:
+        trial.weights[k] = _NOISE_SHARE
 
-    # A small part's own covariance is singular, so each borrows some rows from the pooled one.
-    pooled = flat(hard.covariances[0])
+
+@routine
+def warm_up(run: Run, sweep: Sweep, rows: float) -> None:
+    """EM steps in which no component can fit the accidents of a few rows, and so hold on to them."""
+    for _ in range(_WARM_STEPS):
+        begin(run)
+        if run.status == RUNNING:
+            sweep_rows(sweep, 0, sweep.rows.count)
+            copy(run.trial.values, run.current.values)
+            maximise(run.model, run.statistics, run.current, run.trial)
+            _borrow(run, rows)
+
+
+@routine
+def _borrow(run: Run, rows: float) -> None:
+    """Shrink each of the trial's covariances toward the pooled one, by this many rows."""
+    trial, counts, k = run.trial, run.statistics.counts, len(run.trial.means)
+    pooled = flat(run.image.covariances[0])
+    fill(pooled, 0.0)
     for j in range(k):
         add_multiple(pooled, trial.weights[j], flat(trial.covariances[j]), len(pooled))
     for j in range(k):
-        own, borrowed = flat(trial.covariances[j]), (d + 1) / (counts[j] + d + 1)
+        own, borrowed = flat(trial.covariances[j]), rows / (counts[j] + rows)
         add_multiple(own, -borrowed, own, len(own))
         add_multiple(own, borrowed, pooled, len(own))
-    if len(trial.weights) > k:
-        trial.weights[k] = _NOISE_SHARE

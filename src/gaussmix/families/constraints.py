@@ -57,6 +57,8 @@ class Constraints:
             stored = parse_sds(value, 1, d) if self.sds is not None else parse_covariances(value, 1, d)
             if family.form == Form.DIAGONAL and stored.shape[1] > 1:
                 raise GaussmixError(f"A fixed covariance is not diagonal, but family {family.code} is. Use full.")
+            if family.code == "VII" and np.ptp(stored) > 0:
+                raise GaussmixError("A fixed covariance is not spherical, but family VII is. Use diag.")
             return Components(np.ones(1), np.zeros((1, d)), stored).stored_as(family.form).covariances.ravel()
 
         spread = "covariances" if self.sds is None else "sds"

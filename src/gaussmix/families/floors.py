@@ -1,44 +1,67 @@
-"""The variance floor, which keeps a collapsing component finite."""
+"""The variance floor, which keeps a collapsing component finite: covariance >= diag(floors)."""
+
+import math
 
 from ..kernels.language.routines import routine
-from ..kernels.language.views import Matrix, Vector
-from ..kernels.matrices import dot
+from ..kernels.language.views import Matrix, Vector, flat
+from ..kernels.matrices import cholesky, copy
+from .rotations import diagonalise, reset_axes
+from .workspace import Model
 
-_RESOLVABLE = 1e-13  # a conditional variance below this share of the variance is rounding error
+_RESOLVABLE = 1e-12  # a share of a column's variance that is lost in the rounding of a correlation
+_MOST_ROTATED = 48  # columns; beyond, collapse means too few rows, and the exact lift is not worth its time
 
 
 @routine
-def raise_to_floor(covariance: Matrix, floors: Vector, scale: float, factor: Matrix, pivots: Vector) -> int:
-    """Raise each column's variance given the earlier columns to `scale * floors`, and keep the regressions.
+def column_at_floor(model: Model, covariance: Matrix, floors: Vector, scale: float) -> int:
+    """The first column that reaches `scale * floors` given the earlier ones, or -1.
 
-    That is the most likely covariance that respects the floor, and one that does is left as it is.
-    Returns the first column that was at its floor, or -1.
+    Leaves the floors that apply in `model.vectors[0]`.
     """
-    d, first = len(floors), -1
+    least, excess, d = model.vectors[0], model.squares[0], len(floors)
     if len(covariance) == 1:
+        first = -1
         for c in range(d - 1, -1, -1):
-            if not covariance[0, c] > scale * floors[c]:
-                covariance[0, c], first = scale * floors[c], c
+            least[c] = scale * floors[c]
+            first = first if covariance[0, c] > least[c] else c
         return first
-    # covariance = L D L', with L below the diagonal of `factor`, the raised D on it, and D in `pivots`.
-    for i in range(d):
-        scaled = factor[i]
-        for c in range(i):
-            scaled[c] = covariance[i, c] - dot(scaled, factor[c], c)
-        pivots[i] = covariance[i, i]
-        for c in range(i):
-            resolved = pivots[c] > max(_RESOLVABLE * covariance[c, c], 1e-12 * scale * floors[c])
-            slope = scaled[c] / pivots[c] if resolved else 0.0
-            pivots[i] -= slope * scaled[c]
-            scaled[c] = slope
-        least = max(scale * floors[i], _RESOLVABLE * covariance[i, i])
-        factor[i, i] = pivots[i] if pivots[i] > least else least
-        if first < 0 and not pivots[i] > least * (1 + 1e-6):
-            first = i
-    for i in range(d if first >= 0 else 0):
-        for j in range(i + 1):
-            entry = factor[j, j] * (factor[i, j] if j < i else 1.0)
-            for c in range(j):
-                entry += factor[i, c] * factor[c, c] * factor[j, c]
-            covariance[i, j] = covariance[j, i] = entry
-    return first
+    copy(flat(covariance), flat(excess))
+    for c in range(d):
+        least[c] = max(scale * floors[c], _RESOLVABLE * covariance[c, c])
+        excess[c, c] -= least[c] * (1 + 1e-3)
+        model.squares[1, c, c] = 0.0
+    cholesky(excess, model.squares[1])
+    for c in range(d):
+        if model.squares[1, c, c] == 0:
+            return c
+    return -1
+
+
+@routine
+def add_floor(model: Model, covariance: Matrix) -> None:
+    for c in range(len(covariance)):
+        covariance[c, c] = max(covariance[c, c], 0.0) + model.vectors[0, c]
+
+
+@routine
+def lift_to_floor(model: Model, covariance: Matrix) -> None:
+    """The most likely covariance that respects the floors that `column_at_floor` left: only what is below rises."""
+    least, scaled, axes = model.vectors[0], model.squares[0], model.squares[1]
+    d = len(least)
+    if len(covariance) == 1:
+        for c in range(d):
+            covariance[0, c] = covariance[0, c] if covariance[0, c] > least[c] else least[c]
+    elif d > _MOST_ROTATED:
+        add_floor(model, covariance)
+    else:
+        for i in range(d):
+            least[i] = math.sqrt(least[i])
+            for c in range(i + 1):
+                scaled[i, c] = scaled[c, i] = covariance[i, c] / least[i] / least[c]
+        reset_axes(axes)
+        diagonalise(scaled, axes, 1e-16)
+        for axis in range(d):
+            for i in range(d if scaled[axis, axis] < 1 else 0):
+                for c in range(i + 1):
+                    covariance[i, c] += (1 - scaled[axis, axis]) * axes[axis, i] * least[i] * axes[axis, c] * least[c]
+                    covariance[c, i] = covariance[i, c]

@@ -7,7 +7,7 @@ from ..kernels.language.routines import call, routine
 from ..kernels.language.views import Matrices, flat
 from ..kernels.matrices import copy, dot
 from ..kernels.records import Densities, Parameters, Statistics
-from .floors import raise_to_floor
+from .floors import column_at_floor, lift_to_floor
 from .ties import tie_weights
 from .workspace import Model
 
@@ -77,10 +77,9 @@ def restrict(model: Model, covariances: Matrices) -> None:
             copy(flat(covariances[0]), flat(covariance))
             model.floored[j] = model.floored[0]
             continue
-        if model.curved:  # raising one would break the family's structure, so only look
-            copy(flat(covariance), flat(model.squares[1]))
-            covariance = model.squares[1]
-        model.floored[j] = raise_to_floor(covariance, model.floors[j], 1.0, model.squares[0], model.vectors[0])
+        model.floored[j] = column_at_floor(model, covariance, model.floors[j], 1.0)
+        if model.floored[j] >= 0 and not model.curved:  # in a curved family, lifting would break the structure
+            lift_to_floor(model, covariance)
     if model.constrain_covariances:
         call(model.constrain_covariances, model, covariances)
 

@@ -61,6 +61,13 @@ class Prior:
         count = dof + 2 if family.form == Form.DIAGONAL else dof + d + 1
         # One variance for all columns, or one matrix for all components, has a single prior between them.
         share = (1 / d if family.letters[1] == "I" else 1) / (1 if "V" in family.code else k)
-        return PseudoRows(
-            mean, self.shrinkage, np.ascontiguousarray(scatter * share), (self.shrinkage > 0) + count * share
-        )
+        # For these families, the weights are the ones that reproduce mclust's fits.
+        conventions = {
+            "EEI": (1 / k, count / k),
+            "VEI": (1, (count + 1) / d),
+            "EVI": (1, count / k),
+            "EEV": (1, (count + 1) / k),
+            "VEV": (1, 0),
+        }
+        share, count = conventions.get(family.code, (share, (self.shrinkage > 0) + count * share))
+        return PseudoRows(mean, self.shrinkage, np.ascontiguousarray(scatter * share), count)

@@ -44,15 +44,16 @@ def reset_axes(axes: Matrix) -> None:
 def diagonalise(matrix: Matrix, axes: Matrix, precision: float) -> None:
     """Turn the axes in which a symmetric matrix is expressed until it is diagonal, largest entry first."""
     d = len(matrix)
-    for _ in range(50):
+    for _ in range(30):
         largest = 0.0
         for p in range(d):
             for q in range(p + 1, d):
-                off, excess = matrix[p, q], matrix[p, p] - matrix[q, q]
-                correlation = off * off / (abs(matrix[p, p] * matrix[q, q]) + 1e-32 * matrix[0, 0] ** 2)
+                off = matrix[p, q]
+                correlation = abs(off / matrix[p, p] * (off / matrix[q, q]))
                 if correlation > 1e-6 * precision:
                     largest = max(largest, correlation)
-                    tangent = 2 * off / (excess + math.copysign(math.sqrt(excess * excess + 4 * off * off), excess))
+                    excess = (matrix[p, p] - matrix[q, q]) / (2 * off)
+                    tangent = 1 / (excess + math.copysign(math.sqrt(excess * excess + 1), excess))
                     cosine = 1 / math.sqrt(1 + tangent * tangent)
                     turn_matrix(matrix, p, q, cosine, cosine * tangent)
                     turn_axes(axes, p, q, cosine, cosine * tangent)

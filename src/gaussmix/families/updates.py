@@ -5,12 +5,12 @@ import math
 from ..kernels.language.routines import call, routine
 from ..kernels.language.views import Matrices, Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, transpose
-from .floors import raise_to_floor
+from .floors import add_floor, column_at_floor
 from .rotations import diagonalise, express, reset_axes, turn_axes, turn_matrix
 from .workspace import Model
 
 # Updates that divide by a sample variance take it to be at least this share of the floor.
-LEAST = 1e-4
+_LEAST = 1e-4
 
 
 @routine
@@ -40,7 +40,7 @@ def along_columns(model: Model, covariances: Matrices) -> None:
     k, d = model.spectra.shape
     for j in range(k):
         for c in range(d):
-            model.spectra[j, c] = max(covariances[j, 0, c], LEAST * model.floors[j, c])
+            model.spectra[j, c] = max(covariances[j, 0, c], _LEAST * model.floors[j, c])
     call(model.rule, model)
     copy(flat(model.spectra), flat(covariances))
 
@@ -48,7 +48,8 @@ def along_columns(model: Model, covariances: Matrices) -> None:
 @routine
 def _make_regular(model: Model, covariances: Matrices) -> None:
     for j in range(len(covariances)):
-        raise_to_floor(covariances[j], model.floors[j], LEAST, model.squares[0], model.vectors[0])
+        if column_at_floor(model, covariances[j], model.floors[j], _LEAST) >= 0:
+            add_floor(model, covariances[j])
 
 
 @routine

@@ -11,6 +11,7 @@ from ..checks import Floats, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..distribution.components import Components
 from ..distribution.univariate import Line
+from ..em.guard import rows_for_own_spread
 from ..em.loop import CONVERGED
 from ..em.problem import Problem, Stopping
 from ..em.runner import Runner
@@ -21,7 +22,6 @@ from ..kernels.shelf import shelf_for
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
-from .finishing import rows_for_own_spread
 from .limits import check_memory
 from .options import Options
 from .replicates import resampler, run_replicates, simulator

@@ -1,5 +1,6 @@
 """Saving a long fit's current mixture, and picking it up again."""
 
+import math
 import os
 import time
 import zlib
@@ -19,30 +20,16 @@ _SECONDS_BETWEEN_SAVES = 2.0
 class Checkpoint:
     """An ordinary saved model, marked with the job that it belongs to."""
 
-    def __init__(self, path: str | os.PathLike[str], survey: Survey, problem: Problem) -> None:
-        options, profile = survey.options, survey.profile
-        job = (
-            survey.n,
-            profile.lowest.tolist(),
-            profile.highest.tolist(),
-            survey.source.names,
-            problem.k,
-            problem.family.code,
-            options.noise,
-            options.constraints,
-            options.prior,
-            options.seed,
-            options.effort,
-        )
-        self._path, self._job = (
-            path,
-            zlib.crc32(survey.sample.batch.values.tobytes(), zlib.crc32(repr(job).encode())),
-        )
-        self._saved = -_SECONDS_BETWEEN_SAVES
+    def __init__(
+        self, path: str | os.PathLike[str], survey: Survey, problem: Problem, start: Mixture | Floats | None = None
+    ) -> None:
+        self._path, self._job = path, _fingerprint(survey, problem, start)
+        self._saved = -math.inf
         # Reading refuses a file that is not a model, which must not be overwritten.
-        ours = Path(path).exists() and model_file.read(path).get("job") == self._job
+        document = model_file.read(path) if Path(path).exists() else {}
+        ours = document.get("job") == self._job
         self.resumable = Mixture.load(path) if ours else None
-        self.floors = np.array(model_file.read(path)["floors"]) if ours else problem.floors
+        self.floors = np.array(document["floors"]) if ours else problem.floors
 
     @property
     def due(self) -> bool:
@@ -51,3 +38,18 @@ class Checkpoint:
     def save(self, mixture: Mixture, floors: Floats) -> None:
         model_file.write({**mixture._document(), "job": self._job, "floors": floors.tolist()}, self._path)
         self._saved = time.monotonic()
+
+
+def _fingerprint(survey: Survey, problem: Problem, start: Mixture | Floats | None) -> int:
+    """Of all that decides which optimum a fit heads for. When to stop is left out, so that a fit can be extended."""
+    options, profile = survey.options, survey.profile
+    settings = (
+        f"{survey.n:.9g}",  # the last digits of a sum of weights depend on the batches
+        survey.source.names,
+        problem.k,
+        problem.family.code,
+        start._document() if isinstance(start, Mixture) else None if start is None else start.tolist(),
+        (options.noise, options.constraints, options.prior, options.seed, options.effort, options.steps),
+    )
+    arrays = (profile.lowest, profile.highest, *survey.sample.batch)
+    return zlib.crc32(b"".join([repr(settings).encode(), *(array.tobytes() for array in arrays if array is not None)]))

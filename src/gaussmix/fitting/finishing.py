@@ -50,7 +50,7 @@ def hand_over(survey: Survey, problem: Problem, search: Search) -> tuple[Problem
     outcome, rounding = search.best.outcome, survey.sample.rounding
     components = outcome.components
     if rounding.blur is not None:
-        problem = problem._replace(floors=floors_for_polish(components.conditional_variances, outcome.blur, rounding))
+        problem = problem._replace(floors=floors_for_polish(components, outcome.blur, rounding))
     # A component that is thin in the sample has more rows to find.
     return problem, components if survey.whole else guard.shrunk(search.problem, components)
 
@@ -133,19 +133,12 @@ def _run_notes(survey: Survey, outcome: Outcome) -> list[str]:
     return notes
 
 
-def rows_for_own_spread(problem: Problem) -> float:
-    """The rows below which a component cannot support what it estimates alone."""
-    if "V" not in problem.family.code or problem.prior:
-        return 0.5
-    return problem.d + 0.5 if problem.family.code in ("VVV", "EVV") else 1.5
-
-
 def degeneracy_notes(survey: Survey, problem: Problem, outcome: Outcome) -> list[str]:
     notes, thin = [], []
     _, means, _ = components = outcome.components
     for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
         rows = weight * survey.n
-        if rows < rows_for_own_spread(problem) + (problem.d == 1):
+        if rows < guard.rows_for_own_spread(problem) + (problem.d == 1):
             thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
         elif column >= 0:
             values = survey.sample.batch.values[:, column]

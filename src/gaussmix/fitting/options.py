@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..checks import number, whole_number
 from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
@@ -27,18 +29,18 @@ class Options:
     threads: Any = None
     progress: Any = None
     checkpoint: str | os.PathLike[str] | None = None
-    # For the scikit-learn layer: a ridge in place of all handling of degeneracy, and with `steps`, a stop
-    # once the mean log-likelihood changes by less than `last_change`.
+    # For the scikit-learn layer: a ridge in place of all handling of degeneracy.
     ridge: float | None = None
-    last_change: float = 0.0
 
     def __post_init__(self) -> None:
         for name, kind in [("constraints", Constraints), ("prior", Prior)]:
             if not isinstance(getattr(self, name), kind | None):
                 raise GaussmixError(f"{name} must be gm.{kind.__name__}(...) or None, not {getattr(self, name)!r:.60}.")
-        if self.noise not in (True, False):
-            raise GaussmixError(f"noise must be True or False, not {self.noise!r:.60}.")
-        if not (self.progress in (None, True, False) or callable(self.progress)):
+        if not isinstance(self.noise, bool | np.bool_):
+            raise GaussmixError(
+                f"noise must be True or False, not {self.noise!r:.60}. It needs no first guess of the outliers."
+            )
+        if not (isinstance(self.progress, bool | None) or callable(self.progress)):
             raise GaussmixError(f"progress must be True, False or a function, not {self.progress!r:.60}.")
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
@@ -49,12 +51,14 @@ class Options:
         for name in ("max_iter", "steps"):
             if getattr(self, name) is not None:
                 whole_number(getattr(self, name), name, 0)
-        if self.steps is not None and (self.tol is not None or self.max_iter is not None):
-            raise GaussmixError("steps takes exactly that many steps, so tol and max_iter have no meaning with it.")
+        if self.steps is not None and (self.tol is not None or self.max_iter is not None or self.effort != 1):
+            raise GaussmixError(
+                "steps takes exactly that many steps from one start, so tol, max_iter and effort have no meaning with it."
+            )
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
 
     def stopping(self, n: float) -> Stopping:
         if self.steps is not None:
-            return Stopping(min(self.steps, 2**62), self.last_change * n, textbook=True)
+            return Stopping(min(self.steps, 2**62), 0.0, textbook=True)
         max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**62)
         return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol)

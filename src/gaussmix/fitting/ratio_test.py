@@ -25,14 +25,11 @@ from .survey import Survey
 class RatioTest(Summarised):
     null: Fit
     alternative: Fit
+    statistic: float
+    """Twice the gain in log-likelihood; 0 if the extra component only collapses."""
     statistics: Floats
     """The statistic of each replicate that could be fitted."""
     failed: int
-
-    @property
-    def statistic(self) -> float:
-        """Twice the gain in log-likelihood."""
-        return max(2 * (self.alternative.loglik - self.null.loglik), 0.0)
 
     @property
     def p_value(self) -> float:
@@ -87,22 +84,28 @@ def likelihood_ratio_test(
     null = finish(smaller, search)
     assert search.best
     truth = search.best.outcome.components
-    alternative = finish(larger, _search_beyond(search, larger, effort))
+    beyond = _search_beyond(search, larger, effort)
+    alternative = finish(larger, beyond)
+    observed = max(2 * (alternative.loglik - null.loglik), 0.0) if beyond.healthy else 0.0
 
     def statistic(batch: Batch, generator: np.random.Generator) -> float | None:
         fewer = Search(smaller, Sample(batch._replace(order=None), survey.profile.incomplete), generator)
         fewer.attempt([truth])
-        more = fewer.best and _search_beyond(fewer, larger, effort).best
-        return max(2 * (more.outcome.loglik - fewer.best.outcome.loglik), 0.0) if more and fewer.best else None
+        if fewer.best is None:
+            return None
+        more = _search_beyond(fewer, larger, effort)
+        return (
+            max(2 * (more.best.outcome.loglik - fewer.best.outcome.loglik), 0.0) if more.best and more.healthy else 0.0
+        )
 
     found = run_replicates(simulator(survey, null.mixture), statistic, replicates, options)
     statistics = np.array([value for value in found if value is not None])
-    return RatioTest(null, alternative, statistics, replicates - len(statistics))
+    return RatioTest(null, alternative, observed, statistics, replicates - len(statistics))
 
 
 def _search_beyond(fewer: Search, larger: Problem, effort: float) -> Search:
     """Split the null fit's components, and try fresh starts."""
-    search = Search(larger, fewer.sample, fewer.generator)
+    search = Search(larger, fewer.sample, fewer.generator, healthy_only=True)
     for rank in range(round(effort * max(1, min(fewer.problem.k - 1, 2)))):
         search.attempt([fewer.moves.grown(fewer.generator, rank)])
     for start in search.seeds(max(round(2 * effort), 1)):

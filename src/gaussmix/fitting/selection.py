@@ -14,6 +14,7 @@ from ..display import Listing, Summarised
 from ..em import guard
 from ..em.grid import Grid, Key
 from ..em.problem import Outcome, Problem
+from ..em.rounding import blurred_share
 from ..em.search import Search
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
@@ -25,7 +26,7 @@ from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Source
 from ..threads import each
-from .finishing import as_fit, hand_over, rows_for_own_spread, run_on_all_rows
+from .finishing import as_fit, hand_over, run_on_all_rows
 from .limits import MOST_COMPONENTS
 from .options import Options
 from .progress import Progress, Report, reporting
@@ -163,7 +164,7 @@ def select_source(
     judge = _Judge(survey, request.criterion)
     inner_threads = options.threads if len(request.ks) == 1 else 1
     searches = {
-        key: Search(problem, survey.sample, [options.seed, key[1], *key[0].encode()], inner_threads)
+        key: Search(problem, survey.sample, [options.seed, key[1], *key[0].encode()], inner_threads, healthy_only=True)
         for key, problem in problems.items()
     }
     rounds = count(1)
@@ -183,7 +184,11 @@ def select_source(
     fits = {winner: best}
     for key, candidate in sorted(finished.items(), key=lambda item: judge.plain(item[1])):
         if key != winner and judge.plain(candidate) < getattr(best, request.criterion) - 1e-6:
-            cause = "ties in rounded values" if judge.on_grid(candidate) else "accidents of components with few rows"
+            cause = (
+                "accidents of components with few rows"
+                if judge.guarded(candidate) > judge.guarded(finished[winner])
+                else "ties in rounded values"
+            )
             rejected[key] = (
                 f"Spurious: its {request.criterion.upper()} of {judge.plain(candidate):.2f} comes from fitting {cause}."
             )
@@ -212,7 +217,7 @@ class _Judge:
         if search.best is None:
             return math.inf
         outcome, scale = search.best.outcome, self.survey.n / search.sample.n
-        loglik = outcome.loglik + search.score - outcome.objective
+        loglik = outcome.loglik - search.best.thin_penalty
         loglik = scale * loglik - (scale - 1) * search.problem.parameter_count / 2
         return self.value(search.problem, loglik, scale * outcome.doubt) + (
             1e15 if _collapse(self.survey, search) else 0
@@ -222,13 +227,15 @@ class _Judge:
         return self.value(candidate.problem, candidate.outcome.loglik, candidate.outcome.doubt)
 
     def guarded(self, candidate: _Finished) -> float:
-        return self.plain(candidate) + 2 * guard.penalty(candidate.problem, candidate.outcome.components)
+        return self.plain(candidate) + 2 * guard.penalty(
+            candidate.problem, candidate.outcome.components, across_models=True
+        )
 
     def on_grid(self, candidate: _Finished) -> bool:
         """Whether a component is no wider than the cells that its values were rounded to."""
         assert candidate.search.best
         blur = candidate.search.best.outcome.blur
-        return bool(blur.any() and (candidate.outcome.components.conditional_variances < 12 * blur).any())
+        return bool(blur.any() and blurred_share(candidate.outcome.components, blur).max() > 1 / 12)
 
     def choose(self, finished: dict[Key, _Finished]) -> Key:
         """The exact likelihood decides, unless rounding could mislead it; then the blurred one does."""
@@ -256,7 +263,7 @@ def _collapse(survey: Survey, search: Search) -> str | None:
         return "Every start ended in a singular covariance."
     outcome = search.best.outcome
     smallest = min(outcome.components.weights[: search.problem.k].tolist()) * survey.n
-    if smallest < rows_for_own_spread(search.problem):
+    if smallest < guard.rows_for_own_spread(search.problem):
         return f"Collapsed: a component rests on {plural(round(smallest, 1), 'row')}."
     if outcome.floored.max() >= 0 and search.problem.k > 1:
         return f"Collapsed: a component has no width in {survey.name(outcome.floored.max())}."

@@ -63,7 +63,7 @@ class Survey:
 
     def problem(self, family: Family, k: int) -> Problem:
         options = self.options
-        if k > self.distinct:
+        if k > self.distinct and options.ridge is None:
             raise GaussmixError(
                 f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components. "
                 f"Use k={self.distinct} or fewer."

@@ -14,7 +14,7 @@ from ..errors import GaussmixError
 from ..threads import each
 from .extremes import Extremes, find_extremes
 from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, Tile, lane_of, new_tile
-from .shelf import shelf_for
+from .shelf import Shelf, shelf_for
 from .sweep import CUTOFF, new_sweep, sweep_rows
 
 Integers = NDArray[np.int64]
@@ -107,10 +107,10 @@ def split(count: int, size: Size) -> list[tuple[int, int]]:
 class Blocks:
     """Runs a job on each block of some rows, with scratch for each thread."""
 
-    def __init__(self, rows: Rows, size: Size, threads: int) -> None:
+    def __init__(self, rows: Rows, size: Size, threads: int, shelf: Shelf | None = None) -> None:
         self.rows, self.size, self.threads = rows, size, threads
         self.bounds = split(rows.count, size)
-        self._shelf = shelf_for(size)
+        self._shelf = shelf or shelf_for(size)
 
     def map(self, job: Callable[[Sweep, int, int], Any], densities: Densities) -> list[Any]:
         size, lane = self.size, lane_of(densities)
