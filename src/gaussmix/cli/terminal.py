@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import typer
 
-from ..display import printable
 from ..errors import GaussmixError
 
 # The library's remedies are worded for Python.
@@ -35,6 +34,8 @@ def show(text: str) -> None:
 
 
 def tell(notes: Iterable[str], kind: str = "Note") -> None:
+    from ..display import printable  # brings NumPy, which help does not need
+
     for note in notes:
         print(f"{kind}: {printable(reworded(note))}", file=sys.stderr, flush=True)
 
