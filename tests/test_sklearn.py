@@ -367,3 +367,13 @@ def test_partial_fit_continues_from_assigned_attributes():
     before = model.means_.copy()
     model.means_ += 100
     assert_allclose(model.partial_fit(X[:5] + 100).means_, before + 100, atol=0.2)
+
+
+@every_type
+def test_reg_covar_alone_handles_degeneracy(covariance_type):
+    rows, model = np.repeat([[0.0, 0], [1, 1]], 5, axis=0), GaussianMixture(4, covariance_type=covariance_type)
+    with pytest.raises(ValueError, match="2 distinct rows"):
+        model.fit(rows)
+    with pytest.raises(ValueError, match="ill-defined empirical covariance"):
+        model.set_params(reg_covar=0, random_state=0).fit(rows)
+    assert_allclose(model.set_params(reg_covar=1e-9).fit(rows).mixture_.sds ** 2, 1e-9)

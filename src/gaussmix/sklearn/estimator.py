@@ -179,8 +179,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         mixture, state = self._mixture(_FOR_SAMPLES), self.random_state
         if n_samples < 1:
             raise GaussmixError(f"Invalid value for 'n_samples': {n_samples}. Ask for at least one sample.")
-        seed = state if isinstance(state, int) else check_random_state(state).randint(2**63, dtype=np.int64)
-        rows, labels = draw_grouped(mixture._components, int(n_samples), seed)
+        generator = np.random.default_rng(state if isinstance(state, int | np.integer) else check_random_state(state))
+        rows, labels = draw_grouped(mixture._components, int(n_samples), generator)
         return mixture._widened(rows), labels
 
     @property
@@ -232,19 +232,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             if given.keys() - {"means"}:  # the library's own start supplies the other parts
                 own = self._fit_data(batch, replace(options, max_iter=0), start).mixture
                 start = Mixture._of(own._wide._replace(**given))
-        return Run.of(self._fit_data(batch, options, start), options.max_iter)
+        return Run.of(self._fit_data(batch, options, start), options)
 
     def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Run:
         """With `tol`, the first change is measured from where the last fit stopped."""
         start = self.mixture_
         self._check_component_count(start)
         if options.tol and options.max_iter != 0:
-            first = Run.of(self._fit_data(batch, replace(options, max_iter=1), start), 1)
+            first = Run.of(self._fit_data(batch, replace(options, max_iter=1), start), options)
             if abs(first.lower_bound - earlier_bound) < options.tol:
                 return first._replace(converged=True)
             if options.max_iter == 1:
                 return first
-        return Run.of(self._fit_data(batch, options, start), options.max_iter)
+        return Run.of(self._fit_data(batch, options, start), options)
 
     def _fit_data(self, batch: Batch, options: Options, start: Any) -> Fit:
         try:
@@ -255,7 +255,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             raise GaussmixError(
                 "Fitting the mixture model failed because some components have ill-defined empirical covariance "
                 "(for instance caused by singleton or collapsed samples). Try to decrease the number of components, "
-                'increase reg_covar, or scale the input data. With reg_covar="auto" this cannot happen.'
+                'increase reg_covar, or scale the input data. reg_covar="auto" copes with collapsed components.'
             ) from error
 
     def _check_component_count(self, mixture: Mixture) -> None:
@@ -321,7 +321,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         weights = _row_weights(sample_weight, scores)
         if weights is None:
             return float(scores.sum(dtype=np.float64)), len(scores)
-        return float(scores @ weights), float(weights.sum())
+        return float(scores[weights > 0] @ weights[weights > 0]), float(weights.sum())
 
     def _n_parameters(self) -> int:
         k, d = self.mixture_._components.means.shape

@@ -22,11 +22,10 @@ class Run(NamedTuple):
     lower_bounds: list[float]  # the mean log-likelihood before each step
 
     @classmethod
-    def of(cls, fit: Fit, max_iter: int | None) -> "Run":
-        if max_iter == 0:
-            return cls(fit, False, [])
-        # A start that is already the optimum still took one step to recognise.
-        return cls(fit, fit.converged, (fit.trace[: max(fit.n_iter, 1)] / fit.n).tolist())
+    def of(cls, fit: Fit, options: Options) -> "Run":
+        # The library's own test takes one more step to see that nothing is left to gain, and discards it.
+        looked_ahead = fit.converged and not isinstance(options, PlainSteps)
+        return cls(fit, fit.converged, (fit.trace[: fit.n_iter + looked_ahead] / fit.n).tolist())
 
     @property
     def lower_bound(self) -> float:

@@ -9,13 +9,15 @@ from ..distribution.components import Components
 from ..kernels.batch import Integers
 from ..threads import each, thread_count
 
+_FEW_CELLS = 4096  # take less time than seeding a faster generator than the user's
 _BLOCK_CELLS = 1 << 16  # stays in the cache; each block has its own random stream
 
 
-def draw_grouped(components: Components, n: int, seed: int) -> tuple[Floats, Integers]:
+def draw_grouped(components: Components, n: int, generator: np.random.Generator) -> tuple[Floats, Integers]:
     weights, means, covariances = components
     k, d = means.shape
-    generator = _generator(seed)
+    if n * d > _FEW_CELLS:
+        generator = _fast_generator(int(generator.integers(2**63)))
     sizes = generator.multinomial(n, weights / weights.sum())
     labels, step = np.arange(k).repeat(sizes), max(_BLOCK_CELLS // d, 256)
     roots = np.sqrt(components.variances) if components.diagonal else np.linalg.cholesky(covariances).mT
@@ -32,12 +34,12 @@ def draw_grouped(components: Components, n: int, seed: int) -> tuple[Floats, Int
 
     def fill(i: int) -> None:
         j, block = blocks[i]
-        stream = generator if seeds is None else _generator(seeds[i])
+        stream = generator if seeds is None else _fast_generator(seeds[i])
         np.add(scale(stream.standard_normal(block.shape), roots[j]), means[j], out=block)
 
     each(fill, range(len(blocks)), 1 if seeds is None else thread_count(None))
     return rows, labels
 
 
-def _generator(seed: int) -> np.random.Generator:
+def _fast_generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
