@@ -65,6 +65,8 @@ def check(seed):
     mixture = fit.mixture
     for values in (mixture.weights, mixture.means, mixture.covariances, fit.trace, fit.bic, fit.icl, fit.entropy):
         assert np.isfinite(values).all(), "a result is not finite"
+    total = mixture.weights.sum() + (mixture.noise.weight if mixture.noise else 0)
+    assert abs(total - 1) < 1e-12, f"the weights add up to {total}"
     naive.assert_never_falls(fit)
     assert fit.converged or any("converged" in note for note in fit.notes), "it stopped silently"
     assert "Log-likelihood" in repr(fit)

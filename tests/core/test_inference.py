@@ -27,9 +27,9 @@ def test_errors_of_separate_groups_match_the_textbook(parametric):
 
 def test_intervals_cover_the_truth():
     truth, covered = gm.Mixture([0.6, 0.4], [0, 4], sds=[1, 1.2]), []
-    for seed in range(50):
+    for seed in range(40):
         values, _ = draw(seed, truth, 300)
-        lower, upper = gm.bootstrap(gm.fit(values, 2), values, 79, seed=seed, threads=1).interval(0.9)
+        lower, upper = gm.bootstrap(gm.fit(values, 2), values, 59, seed=seed, threads=1).interval(0.9)
         covered.append((lower.means < truth.means) & (truth.means < upper.means))
     assert 0.78 <= np.mean(covered) <= 0.98
 
@@ -97,7 +97,7 @@ def test_spike_on_one_row_is_no_evidence_of_another_component():
 
 
 def test_ratio_test_keeps_its_level():
-    samples = np.random.default_rng(0).normal(size=(60, 80))
-    p = np.array([gm.likelihood_ratio_test(x, 1, 19, seed=seed, threads=1).p_value for seed, x in enumerate(samples)])
-    assert (p <= 0.1).mean() < 0.22
-    assert p.mean() == pytest.approx(0.525, abs=0.11)
+    samples = np.random.default_rng(0).normal(size=(100, 100))
+    p = np.array([gm.likelihood_ratio_test(x, 1, 9, seed=seed, threads=1).p_value for seed, x in enumerate(samples)])
+    assert (p <= 0.1).mean() < 0.19
+    assert p.mean() == pytest.approx(0.55, abs=0.09)

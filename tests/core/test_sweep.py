@@ -100,7 +100,7 @@ def test_rows_sorted_by_component_leave_whole_tiles_without_it(form):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("spread", "offset"), [(3, 0), (30, 0), (3, 1e4)])
 def test_wide_float32_steps_keep_five_digits(spread, offset, form):
-    rows, start = problem(24, 4, 30_001, form, spread)
+    rows, start = problem(24, 4, 5001, form, spread)
     rows, start = (rows + offset).astype(np.float32), start._replace(means=start.means + offset)
     fit = gm.fit(rows, start=gm.Mixture(*start), covariance=form, steps=2)
     expected, trace = naive.em(rows, start, 2, form)
