@@ -16,6 +16,7 @@ from .parts import Part, new_part
 from .source import Openable, Reading, Source
 
 CONNECT_SECONDS = 10
+_BATCHES_IN_PARTITION = 2  # 64 MB: the scheduler's cost for a task is then small beside the sweep
 
 
 @contextmanager
@@ -59,8 +60,8 @@ class ClusterFile(Openable):
         if not all(isinstance(column, str | None) for column in (reading.weights, reading.labels)):
             raise GaussmixError("For a file on a cluster, sample_weight and labels must name columns of the file.")
         reading.check_names(self.scan.names)
-        if scans := self.scan.apart():
-            parts = [delayed(partial(_read, batch, reading))() for batch in scans]
+        if scans := self.scan.apart(_BATCHES_IN_PARTITION):
+            parts = [delayed(partial(_read, stretch, reading))() for stretch in scans]
         else:
             parts = [delayed(get_client().scatter([_part(sheet, reading)], hash=False)[0]) for sheet in self.scan]
         source = DaskSource(parts, self.scan.width, self.scan.names, reading.threads)
@@ -72,8 +73,8 @@ class ClusterFile(Openable):
         return source, source.number_classes([[next(alike) for _ in labels] for labels in found], reading.classes)
 
 
-def _read(batch: Scan, reading: Reading) -> Part:
-    return _part(batch.gather(), reading)
+def _read(stretch: Scan, reading: Reading) -> Part:
+    return _part(stretch.gather(), reading)
 
 
 def _part(sheet: Sheet, reading: Reading) -> Part:

@@ -14,7 +14,7 @@ from gaussmix.errors import GaussmixError
 from gaussmix.tables.arrays import as_matrix
 from gaussmix.tables.source import Batch, Origin, Source, placeholder
 
-BATCH_CELLS = 8 << 20
+BATCH_CELLS = 4 << 20  # decoding holds about eight copies of a batch at its peak
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Slices:
             frame = self.read(start, self.starts.step)
             yield Batch(frame, range(start + 1, start + 1 + len(frame)))
 
-    def apart(self) -> list["Slices"]:
-        return [replace(self, starts=self.starts[i : i + 1]) for i in range(len(self.starts))]
+    def apart(self, count: int) -> list["Slices"]:
+        return [replace(self, starts=self.starts[i : i + count]) for i in range(0, len(self.starts), count)]
 
 
 def open_parquet(origin: Origin) -> Source:

@@ -104,12 +104,12 @@ class Scan:
         with _explained():
             return None if self._array is None else as_matrix(load_npy(self._array))
 
-    def apart(self) -> list["Scan"] | None:
-        """A scan of each batch, for another process to read; None if the batches come only in turn."""
+    def apart(self, count: int) -> list["Scan"] | None:
+        """Scans of `count` batches each, for other processes to read; None if the batches come only in turn."""
         if not isinstance(self._source.batches, Slices):
             return None
         scans = []
-        for batches in self._source.batches.apart():
+        for batches in self._source.batches.apart(count):
             scans.append(part := copy.copy(self))
             part._source, part._array = self._source._replace(batches=batches, array=None), None
         return scans
