@@ -22,7 +22,7 @@ from ..threads import thread_count
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
 # must fade, since their posteriors came from poorer parameters.
 _FADING = 4
-_FLOOR_SHARE = 1e-6  # of the narrowest variance, where no rows were seen to measure their rounding
+_FLOOR_SHARE = 1e-10  # of the narrowest variance, where no rows were seen to measure their rounding
 
 
 class Stream(NamedTuple):
@@ -35,7 +35,7 @@ class Stream(NamedTuple):
 
     @classmethod
     def at(cls, mixture: Mixture, n: float) -> "Stream":
-        return cls(mixture, n, _FLOOR_SHARE * mixture._components.conditional_variances.min(axis=0))
+        return cls(mixture, n, _FLOOR_SHARE * mixture._components.variances.min(axis=0))
 
     def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
         """The stream after this batch, and the batch's mean log-likelihood before it."""
