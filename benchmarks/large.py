@@ -153,6 +153,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         path = Path(folder) / f"rows.{arguments.format}"
         in_fresh_process(write_file, path, arguments.gigabytes, arguments.missing)
+        os.sync()  # or the measurement waits for the writing
         result = in_fresh_process(fit_file if arguments.case == "file" else predict_file, path)
         print(f"{path.stat().st_size / 1e9:.1f} GB of {arguments.format}, {result}")
 

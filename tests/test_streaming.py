@@ -212,3 +212,18 @@ def test_the_sample_does_not_depend_on_the_batches(rows, weights, count):
 def test_arrays_need_neither_dask_nor_polars():
     code = "import sys, gaussmix as gm; gm.fit([1, 2, 3.5], 1).predict([1]); print({'dask', 'polars'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("in_the_files", [True, False])
+def test_each_batch_of_a_partitioned_folder_has_the_types_of_the_whole(tmp_path, in_the_files):
+    frames = [FRAME[:12_000].with_columns(dose=1.0), FRAME[12_000:].with_columns(dose=2.5)]
+    for name, frame in zip(["dose=1", "dose=2.5"], frames, strict=True):
+        (frame if in_the_files else frame.drop("dose")).write_parquet(tmp_path / name / "0.parquet", mkdir=True)
+    assert pl.concat(sheet.frame for sheet in scan(tmp_path)).equals(pl.concat(frames))
+
+
+def test_a_folder_whose_files_differ_is_refused(tmp_path):
+    FRAME[:20_000].write_parquet(tmp_path / "0.parquet")
+    FRAME[20_000:].rename({"a": "z"}).write_parquet(tmp_path / "1.parquet")
+    with pytest.raises(gm.GaussmixError, match="cannot be read"):
+        gm.fit(tmp_path, 3)

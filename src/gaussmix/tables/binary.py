@@ -2,9 +2,11 @@
 
 import io
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +37,14 @@ class Slices:
 
 
 def open_parquet(origin: Origin) -> Source:
-    folder = isinstance(origin, Path) and origin.is_dir()
-    parts = _parts(origin) if isinstance(origin, Path) and folder else origin
-    query = pl.scan_parquet(parts, glob=False, hive_partitioning=folder)
-    rows = query.select(pl.len()).collect().item()
+    if isinstance(origin, Path) and origin.is_dir():
+        parts = _parts(origin)
+        schema = pl.scan_parquet(parts, glob=False, hive_partitioning=True).collect_schema()
+        edges = list(accumulate((_length(pl.scan_parquet(part, glob=False)) for part in parts), initial=0))
+        return Source(_slices(partial(_folder_rows, parts, edges, schema), edges[-1], len(schema)))
     # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
-    return Source(_slices(partial(_parquet_rows, query), rows, len(query.collect_schema())))
+    query = pl.scan_parquet(origin, glob=False, hive_partitioning=False)
+    return Source(_slices(partial(_parquet_rows, query), _length(query), len(query.collect_schema())))
 
 
 def open_npy(origin: Origin) -> Source:
@@ -66,6 +70,17 @@ def _slices(read: Callable[[int, int], pl.DataFrame], rows: int, width: int) -> 
 
 def _parquet_rows(query: pl.LazyFrame, start: int, count: int) -> pl.DataFrame:
     return query.slice(start, count).collect()
+
+
+def _folder_rows(parts: list[Path], edges: list[int], schema: pl.Schema, start: int, count: int) -> pl.DataFrame:
+    # A slice of the whole folder would open every file that comes before it.
+    first, last = bisect_right(edges, start) - 1, bisect_left(edges, start + count)
+    query = pl.scan_parquet(parts[first:last], glob=False, hive_partitioning=True, schema=schema, hive_schema=schema)
+    return _parquet_rows(query, start - edges[first], count)
+
+
+def _length(query: pl.LazyFrame) -> int:
+    return query.select(pl.len()).collect().item()
 
 
 def _npy_rows(array: np.ndarray | Path, start: int, count: int) -> pl.DataFrame:
