@@ -20,7 +20,8 @@ def model(command):
 
 
 @pytest.mark.usefixtures("streamed")
-def test_predict_matches_columns_by_name_batch_by_batch(command, model):
+def test_predict_matches_columns_by_name_batch_by_batch(command, model, monkeypatch):
+    monkeypatch.setattr("gaussmix.cli.labelling._BATCH_CELLS", 300)
     values = model.sample(700, seed=0)[0]
     others = {"tags": [["=a", "b"]] * 700, "wait": [datetime.timedelta(1)] * 700}
     pl.DataFrame({"sugar": values[:, 1], **others, "density": values[:, 0]}).write_parquet("new.parquet")

@@ -1,5 +1,6 @@
 """The `gaussmix` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ def main() -> None:
         app(prog_name="gaussmix")
     except KeyboardInterrupt:
         _leave()
+    finally:
+        gc.freeze()  # spares the exit a search for garbage among Numba's many objects
 
 
 def _interrupt(*_: Any) -> NoReturn:

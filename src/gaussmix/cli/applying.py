@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..tables.source import placeholder
 from ..tables.table import listing
 from .folder import refuse_to_overwrite
 from .inputs import Input, on_disk
-from .labelling import beside, label_columns, scores
+from .labelling import beside, label_columns, scored_batches
 from .spreadsheet import write_csv
 from .terminal import tell
 
@@ -29,7 +30,7 @@ def run_predict(model: Path, file: Path, out: Path | None, flags: Mapping[str, A
     with on_disk(file) as path:
         source = Input(path, flags, mixture.columns)
         _check_columns(mixture, source)
-        _deliver(_predictions(mixture, source), out)
+        _deliver(starmap(beside, scored_batches(mixture, source, density=True)), out)
         tell(source.notes)
 
 
@@ -42,14 +43,6 @@ def _check_columns(mixture: Mixture, source: Input) -> None:
         )
     if any(name in known and known.index(name) != place for place, name in enumerate(used)):
         raise GaussmixError(f"--columns stand for the model's {listing(known)}. Give them in that order.")
-
-
-def _predictions(mixture: Mixture, source: Input) -> Iterator[pl.DataFrame]:
-    step = max(_BATCH_CELLS // mixture.k, 1)
-    for sheet in source.sheets:
-        for start in range(0, len(sheet.frame), step):
-            rows = source.measurements(sheet, slice(start, start + step))
-            yield beside(sheet.frame.slice(start, step), scores(mixture, rows, density=True))
 
 
 def run_sample(model: Path, n: int, seed: int | None, out: Path | None) -> None:

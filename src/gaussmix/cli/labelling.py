@@ -1,6 +1,6 @@
 """The columns that are added to a user's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,9 @@ from ..fitting.many import Fits
 from ..intervals import Intervals
 from ..results import Fit
 from ..tables.categories import categories
+from .inputs import Input
+
+_BATCH_CELLS = 1 << 20
 
 
 def scores(mixture: Mixture, rows: np.ndarray | Intervals, density: bool = False) -> pl.DataFrame:
@@ -23,6 +26,17 @@ def scores(mixture: Mixture, rows: np.ndarray | Intervals, density: bool = False
     if density:
         columns["log_density"] = mixture.logpdf(rows)
     return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
+
+
+def scored_batches(
+    mixture: Mixture, source: Input, density: bool = False
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """The file's rows and their scores, few enough at a time that many components do not fill the memory."""
+    step = max(_BATCH_CELLS // (mixture.k + 4), 1)
+    for sheet in source.sheets:
+        for start in range(0, len(sheet.frame), step):
+            rows = source.measurements(sheet, slice(start, start + step))
+            yield sheet.frame.slice(start, step), scores(mixture, rows, density)
 
 
 def label_columns(mixture: Mixture, labels: np.ndarray) -> dict[str, np.ndarray | pl.Series]:

@@ -37,8 +37,7 @@ def write_one(
     appendix |= {"Every candidate": selection.table} if selection else {}
     with folder.writing() as create:
         fit.mixture.save(create(MODEL))
-        scored = ((sheet.frame, labelling.scores(fit.mixture, source.measurements(sheet))) for sheet in source.sheets)
-        _write_table(create(LABELS), _joined(scored, found.notes))
+        _write_table(create(LABELS), _joined(labelling.scored_batches(fit.mixture, source), found.notes))
         data = _rows_to_plot(source, found.notes)
         figures = plot.overview(fit, data.values, sample_weight=data.weights, selection=selection, truth=data.labels)
         if comparison:  # from all rows, like the table beside it
