@@ -162,17 +162,17 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log density of the rows."""
-        loglik, n = self._loglik(X, sample_weight)
-        return loglik / n
+        return self._mean_score(X, sample_weight)[0]
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """The Bayesian information criterion on these rows; lower is better."""
-        loglik, n = self._loglik(X, sample_weight)
-        return self._n_parameters() * math.log(n) - 2 * loglik
+        mean, n = self._mean_score(X, sample_weight)
+        return self._n_parameters() * math.log(n) - 2 * n * mean
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Akaike's information criterion on these rows; lower is better."""
-        return -2 * self._loglik(X, sample_weight)[0] + 2 * self._n_parameters()
+        mean, n = self._mean_score(X, sample_weight)
+        return 2 * self._n_parameters() - 2 * n * mean
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Integers]:
         """Random rows, grouped by component, and the component of each."""
@@ -315,13 +315,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             return scores
         return np.maximum(scores, np.finfo(np.float32).min, out=np.empty(scores.shape, np.float32))
 
-    def _loglik(self, X: Any, sample_weight: Any) -> tuple[float, float]:
-        """The total log-likelihood, and the number of rows or their weight."""
+    def _mean_score(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+        """The mean log density, and the number of rows or their weight."""
         scores = self.score_samples(X)
         weights = _row_weights(sample_weight, scores)
         if weights is None:
-            return float(scores.sum(dtype=np.float64)), len(scores)
-        return float(scores[weights > 0] @ weights[weights > 0]), float(weights.sum())
+            return float(scores.mean()), len(scores)
+        return float(np.average(scores[weights > 0], weights=weights[weights > 0])), float(weights.sum())
 
     def _n_parameters(self) -> int:
         k, d = self.mixture_._components.means.shape
