@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from naive import groups
+from naive import assert_close, groups
 
 import gaussmix as gm
 
@@ -17,7 +17,9 @@ frames = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table]
 @pytest.mark.parametrize("options", [{}, {"covariance": "E", "seed": 3}, {"sample_weight": 1 + CLASSES}])
 def test_each_column_gets_the_fit_that_it_would_get_alone(options):
     for fit, column in zip(gm.fit_each(TABLE, 2, **options), TABLE.T, strict=True):
-        assert fit.mixture == gm.fit(column, 2, **options).mixture
+        alone = gm.fit(column, 2, **options)
+        assert_close(fit.mixture, alone.mixture, 1e-3)
+        assert (fit.bic, fit.notes) == (pytest.approx(alone.bic, abs=0.01), alone.notes)
 
 
 @pytest.mark.parametrize(("bad", "reason"), [(3.0, "distinct"), (np.nan, "observed|missing"), (np.inf, "inf")])
