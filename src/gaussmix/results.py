@@ -1,6 +1,5 @@
 """A finished fit."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,9 +17,9 @@ from .kernels.batch import Integers
 CRITERIA = ("bic", "icl", "aic", "sabic")
 
 
-def criterion(name: str, loglik: float, parameters: int, n: float, doubt: float) -> float:
-    """An information criterion; lower is better."""
-    price = {"aic": 2.0, "sabic": math.log((n + 2) / 24)}.get(name, math.log(n))
+def criterion(name: str, loglik: Any, parameters: int, n: Any, doubt: Any) -> Any:
+    """An information criterion, of one fit or of arrays of them; lower is better."""
+    price = 2.0 if name == "aic" else np.log((n + 2) / 24 if name == "sabic" else n)
     return parameters * price - 2 * loglik + (2 * doubt if name == "icl" else 0)
 
 
@@ -117,4 +116,4 @@ class Fit(Summarised):
         ]
 
     def _criterion(self, name: str) -> float:
-        return criterion(name, self.loglik, self.n_params, self.n, self._doubt)
+        return float(criterion(name, self.loglik, self.n_params, float(self.n), self._doubt))

@@ -17,7 +17,7 @@ class Components(NamedTuple):
 
     @property
     def diagonal(self) -> bool:
-        return self.covariances.shape[1] == 1
+        return self.covariances.shape[-2] == 1
 
     @property
     def form(self) -> Form:
@@ -27,7 +27,7 @@ class Components(NamedTuple):
 
     @property
     def variances(self) -> Floats:
-        return self.covariances[:, 0] if self.diagonal else self.covariances.diagonal(axis1=1, axis2=2)
+        return self.covariances[..., 0, :] if self.diagonal else self.covariances.diagonal(axis1=-2, axis2=-1)
 
     @property
     def log_volumes(self) -> Floats:
@@ -36,7 +36,7 @@ class Components(NamedTuple):
 
     @property
     def matrices(self) -> Floats:
-        return self.covariances * np.eye(self.means.shape[1]) if self.diagonal else self.covariances
+        return self.covariances * np.eye(self.means.shape[-1]) if self.diagonal else self.covariances
 
     def stored_as(self, form: Form) -> "Components":
         covariances = self.variances[:, None] if form == Form.DIAGONAL else self.matrices
@@ -50,8 +50,8 @@ class Components(NamedTuple):
 
     def take(self, order: Any) -> "Components":
         """These components, in this order. A noise weight stays last."""
-        weights = np.concatenate([self.weights[order], self.weights[len(self.means) :]])
-        return Components(weights, self.means[order], self.covariances[order])
+        with_noise = [*order, len(self.means)] if len(self.weights) > len(self.means) else order
+        return Components(self.weights.take(with_noise), self.means.take(order, 0), self.covariances.take(order, 0))
 
 
 def parse_means(means: Any) -> Floats:

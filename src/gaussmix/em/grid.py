@@ -77,7 +77,7 @@ class Grid:
         assert donor.best
         self._tried[to, source] = donor.score
         if to[1] == source[1]:
-            return donor.best.outcome.components
+            return donor.best.components
         return donor.moves.grown(donor.generator, 0) if to[1] > source[1] else donor.moves.shrunk(0)
 
     def _ranked(self, keys: list[Key]) -> list[Key]:

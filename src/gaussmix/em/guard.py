@@ -5,75 +5,83 @@ scarce, candidates are ranked as if their covariances were shrunk toward the poo
 returned is never shrunk.
 """
 
-import numpy as np
+import math
 
-from ..checks import Floats
-from ..distribution.components import Components
-from .problem import Outcome, Problem
+from ..kernels.language.routines import routine
+from ..kernels.language.structs import Struct
+from ..kernels.language.views import Matrices, Matrix, flat
+from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply
+from ..kernels.records import Parameters
+from .loop import Run
 
-
-def _block(problem: Problem) -> int:
-    """How many columns a component's own covariance parameters span at once; 0 if it has none."""
-    fixed = problem.bindings and problem.bindings.covariances.estimated == 0
-    if problem.k == 1 or "V" not in problem.family.code or problem.prior or fixed:
-        return 0
-    # Shared axes can turn to where one small component has no width, if it has a shape of its own.
-    return problem.d if problem.family.code in ("EVE", "VVE") or problem.family.letters[2] == "V" else 1
+BORROWED_PER_COLUMN = 3.0
+DISQUALIFIED = 1e12
 
 
-def _scarcity(problem: Problem) -> float:
-    """1 with fewer rows than parameters, fading to 0 at twice as many. It is the same for every candidate."""
-    return min(max(2 - problem.n / max(problem.parameter_count, 1), 0.0), 1.0)
+class Guard(Struct):
+    span: int  # see `Problem.span`
+    parameters: int
+    least_rows: float
+    healthy_only: bool  # any fit beats a collapsed one; otherwise a far outlier can earn a component
+
+    # The verdict.
+    score: float  # the objective, less the penalties
+    thin_penalty: float  # the part that counts across models, whose criterion charges for the other components
+    collapsed: bool
 
 
-def _thinness(problem: Problem, counts: Floats) -> Floats:
-    """1 for a component too small for a covariance of full rank, fading to 0 at twice that size."""
-    return np.clip(2 - counts / (_block(problem) + 1), 0, 1)
+@routine
+def shrink(mixture: Parameters, n: float, borrowed: float, result: Matrices, scratch: Matrix) -> None:
+    """Each covariance, as if it had this many more rows with the pooled covariance."""
+    pooled, mass = flat(scratch), 0.0
+    fill(pooled, 0.0)
+    for j in range(len(result)):
+        add_multiple(pooled, mixture.weights[j], flat(mixture.covariances[j]), len(pooled))
+        mass += mixture.weights[j]
+    for j in range(len(result)):
+        own, pull = flat(result[j]), borrowed / (n * mixture.weights[j] + borrowed)
+        copy(flat(mixture.covariances[j]), own)
+        add_multiple(own, -pull, own, len(own))
+        add_multiple(own, pull / mass, pooled, len(own))
 
 
-def borrowed_rows(problem: Problem) -> float:
-    """The rows by which a search should shrink its starts' first steps."""
-    return 3.0 * _block(problem) if problem.d > 1 and problem.n < 3 * problem.parameter_count else 0.0
+@routine
+def _divergence(own: Matrix, wider: Matrix, squares: Matrices) -> float:
+    """What each row loses in log-likelihood under the wider covariance. Overwrites that one."""
+    d, result = own.shape[1], 0.0
+    if len(own) == 1:
+        for c in range(d):
+            result += own[0, c] / wider[0, c] - 1 + math.log(wider[0, c]) - math.log(own[0, c])
+        return result / 2
+    fill(flat(squares), 0.0)
+    result = cholesky(wider, squares[0]) - cholesky(own, squares[1]) - d
+    invert_lower(squares[0])
+    multiply(squares[0], squares[1], wider)
+    return (result + dot(flat(wider), flat(wider), d * d)) / 2
 
 
-def shrunk(problem: Problem, components: Components, which: Floats | None = None) -> Components:
-    """With the thin components' covariances shrunk, or those of `which` (from 0 to 1 for each)."""
-    weights, means, covariances = components
-    counts = weights[: problem.k] * problem.n
-    borrowed = 3 * _block(problem) * (_thinness(problem, counts) if which is None else which)
-    pooled = (counts / counts.sum() @ covariances.reshape(problem.k, -1)).reshape(covariances.shape[1:])
-    pull = borrowed / (borrowed + counts + 1e-100)
-    return Components(weights, means, covariances + pull[:, None, None] * (pooled - covariances))
-
-
-def rows_for_own_spread(problem: Problem) -> float:
-    """The rows below which a component cannot support what it estimates alone."""
-    return problem.d + 0.5 if _block(problem) and problem.family.code in ("VVV", "EVV") else 0.5 + bool(_block(problem))
-
-
-def collapsed(problem: Problem, outcome: Outcome) -> bool:
-    smallest = min(outcome.components.weights[: problem.k].tolist()) * problem.n
-    return problem.k > 1 and (smallest < rows_for_own_spread(problem) or max(outcome.floored.tolist()) >= 0)
-
-
-def penalty(problem: Problem, components: Components, across_models: bool = False) -> float:
-    """The log-likelihood that shrinking would cost at the same posteriors, and a price on thin components.
-
-    Across models only thin components pay, since the criterion charges for the others' parameters.
-    """
-    block, counts = _block(problem), components.weights[: problem.k] * problem.n
-    scarcity = 0.0 if across_models else _scarcity(problem)
-    if block == 0 or (scarcity == 0 and min(counts.tolist()) >= 2 * (block + 1)):
-        return 0.0
-    wider = shrunk(problem, components, np.ones(problem.k))
-    if components.diagonal:
-        ratios = components.variances / wider.variances
-        divergences = (ratios - 1 - np.log(components.variances) + np.log(wider.variances)).sum(axis=1)
-    else:
-        scale = np.sqrt(wider.variances[:, :, None]) * np.sqrt(wider.variances[:, None])
-        ratio = np.linalg.solve(wider.covariances / scale, components.covariances / scale)
-        divergences = np.trace(ratio, axis1=1, axis2=2) - problem.d + 2 * (wider.log_volumes - components.log_volumes)
-    thinness = _thinness(problem, counts)
-    # Without the price, a wasted component would cost nothing, and only a true outlier should get one.
-    price = 3 * problem.parameter_count / problem.k * thinness.sum()
-    return float(np.maximum(scarcity, thinness) * counts @ divergences / 2 + price)
+@routine
+def judge(run: Run, guard: Guard) -> None:
+    """Pass the verdict on a finished run."""
+    mixture, wider, n, k = run.current, run.image.covariances, run.history.rows, len(run.current.means)
+    # 1 with fewer rows than parameters, fading to 0 at twice as many. It is the same for every candidate.
+    scarcity = min(max(2 - n / guard.parameters, 0.0), 1.0)
+    penalty, shrunk = 0.0, False
+    guard.thin_penalty, guard.collapsed = 0.0, False
+    for j in range(k if k > 1 else 0):
+        rows = n * mixture.weights[j]
+        guard.collapsed |= rows < guard.least_rows or run.model.floored[j] >= 0
+        # 1 for a component too small for a covariance of full rank, fading to 0 at twice that size.
+        thinness = min(max(2 - rows / (guard.span + 1), 0.0), 1.0)
+        if guard.span > 0 and scarcity + thinness > 0:
+            if not shrunk:
+                shrink(mixture, n, BORROWED_PER_COLUMN * guard.span, wider, run.model.squares[0])
+                shrunk = True
+            loss = rows * _divergence(mixture.covariances[j], wider[j], run.model.squares)
+            # Without a price, a wasted component would cost nothing. Only a true outlier should get one.
+            thin_penalty = thinness * (loss + 3 * guard.parameters / k)
+            guard.thin_penalty += thin_penalty
+            penalty += thin_penalty + max(scarcity - thinness, 0.0) * loss
+    if math.isnan(penalty) or (guard.healthy_only and guard.collapsed):
+        penalty = DISQUALIFIED
+    guard.score = run.objective - penalty

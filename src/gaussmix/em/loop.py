@@ -51,8 +51,7 @@ def begin(run: Run) -> None:
     run.objective, run.leap = -math.inf, 0.0
     run.history.primed, run.history.length, run.history.boost = False, 0, 1.0
     run.model.oriented, run.model.precision = False, 1e-14 if run.textbook else 1e-7
-    project(run.model, run.trial)
-    if not prepare(run.trial, run.densities):
+    if not _settle(run, True):
         run.status = SINGULAR
 
 
@@ -70,6 +69,8 @@ def advance(run: Run) -> None:
         if run.leap < 1:
             run.history.length = 0
         _propose(run, 0.3 if run.leap == 1 else 0.0, True)
+    elif run.textbook and model.curved and model.guarded and objective < run.objective - 1e-6 * abs(run.objective):
+        _count_step(run)  # a curved family's step is not exact on a singular component, so stay
     elif rose or run.textbook or model.ridge > 0:
         _accept(run, objective)
     else:
@@ -143,16 +144,24 @@ def _propose(run: Run, leap: float, disturbed: bool) -> None:
     copy(run.image.values, run.trial.values)
     if leap > 0:
         add_multiple(run.trial.values, leap, run.history.extra.values, len(run.trial.values))
-    if leap > 0 or disturbed:
+        if _settle(run, True):
+            run.leap = leap
+            return
+        copy(run.image.values, run.trial.values)
+    run.leap = 0.0
+    if not _settle(run, disturbed or leap > 0):
+        run.status = SINGULAR
+
+
+@routine
+def _settle(run: Run, disturbed: bool) -> bool:
+    """Make the trial ready for a sweep. False unless it is a valid mixture."""
+    for j in range(len(run.trial.weights)):
+        if not run.trial.weights[j] >= 0:
+            return False
+    if disturbed:
         project(run.model, run.trial)
-    run.leap = leap
-    if not prepare(run.trial, run.densities):
-        if leap > 0:  # a leap out of the valid mixtures
-            copy(run.image.values, run.trial.values)
-            project(run.model, run.trial)
-            run.leap = 0.0
-        if not prepare(run.trial, run.densities):
-            run.status = SINGULAR
+    return prepare(run.trial, run.densities)
 
 
 @routine

@@ -54,6 +54,12 @@ class Moves:
             self._plant(result, self.k, generator)
         return result
 
+    def halved(self, component: int) -> Components:
+        """With one component cut along its widest direction, whatever the rows look like."""
+        result = self.components.take([*range(self.k), 0])
+        self._split(result, self.k + component, self.k, None)
+        return result
+
     def shrunk(self, rank: int) -> Components:
         """With one component fewer."""
         pair = self._pairs[min(rank, len(self._pairs) - 1)]

@@ -32,6 +32,20 @@ class Problem(NamedTuple):
         return Size(self.k, self.d, self.family.form, self.noise is not None, self.cells)
 
     @property
+    def span(self) -> int:
+        """How many columns a component's own covariance parameters span at once; 0 if rows need not support any."""
+        code = self.family.code
+        if self.k == 1 or "V" not in code or self.prior or (self.bindings and self.bindings.covariances.estimated == 0):
+            return 0
+        # Shared axes can turn to where one small component has no width, if it has a shape of its own.
+        return self.d if code in ("EVE", "VVE") or self.family.letters[2] == "V" else 1
+
+    @property
+    def least_rows(self) -> float:
+        """The rows below which a component cannot support what it estimates alone."""
+        return 0.5 + (self.span if self.family.code in ("VVV", "EVV") else min(self.span, 1))
+
+    @property
     def parameter_count(self) -> int:
         k, d, noise = self.k, self.d, self.noise is not None
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
@@ -45,6 +59,8 @@ class Stopping(NamedTuple):
     textbook: bool = False
     calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
     target: float = -math.inf
+    judged: bool = False  # by the guard
+    healthy_only: bool = False
     borrowed_rows: float = 0  # by which a few steps before the run shrink the covariances toward the pooled one
 
 
@@ -60,10 +76,14 @@ class Outcome(NamedTuple):
     loglik: float
     entropy: float
     doubt: float
-    trace: list[float]
+    trace: list[float] | Floats
     restarts: int
     floored: Integers  # for each component, the first column at its floor, or -1
     blur: Floats  # each component's mean rounding variance in each column
+    # The guard's verdict, if it was asked for.
+    score: float = -math.inf
+    thin_penalty: float = 0.0
+    collapsed: bool = False
 
 
 def starting_components(means: Floats, covariance: Floats, noise: bool) -> Components:

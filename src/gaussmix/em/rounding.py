@@ -33,8 +33,8 @@ def measure_rounding(sample: Batch, ordered: Floats) -> Rounding:
     gaps.sort(axis=1)
     steps = (gaps < np.inf).sum(axis=1)
     # Values that differ only in their last bits are not a finer grid.
-    resolution = np.maximum(np.abs(np.nan_to_num(ordered[:, (ordered.shape[1] - 1) // 2])) * 1e-14, 1e-140)
-    lone = np.maximum(np.abs(np.nan_to_num(ordered[:, 0])) * 1e-6, 1e-140)
+    resolution = np.fmax(np.abs(ordered[:, (ordered.shape[1] - 1) // 2]) * 1e-14, 1e-140)
+    lone = np.fmax(np.abs(ordered[:, 0]) * 1e-6, 1e-140)
     spacing = np.where(steps, gaps[np.arange(len(gaps)), steps // 2 - (steps > 1)], lone) if gaps.size else lone
     least = np.maximum(
         np.minimum(gaps[:, 0], spacing) if gaps.size else spacing, np.maximum(resolution, 1e-7 * spacing)

@@ -25,13 +25,15 @@ from ..kernels.single import narrowed
 from ..kernels.sweep import new_sweep
 from ..sources.source import Sweeper
 from .acceleration import new_history
-from .loop import RUNNING, Run, advance, begin, drive
+from .guard import Guard, judge
+from .loop import RUNNING, SINGULAR, Run, advance, begin, drive
 from .problem import Outcome, Problem, Stopping
 from .seeding import Geometry, Seeding, seed_trial, warm_up
+from .stacked import Jobs, run_jobs
 
 Watcher = Callable[[int, float, Components], None]  # steps so far, the objective, the current mixture
 _BURST_COST = 2e9  # operations between returns to Python: about a twentieth of a second
-_BURST_STEPS = 512
+BURST_STEPS = 512
 _NO_TIES = Ties()
 
 
@@ -70,7 +72,7 @@ class Runner:
             squares=np.zeros((2, *stored)),
         )
         self._size, self._sweep = size, new_sweep(size)
-        self._seeding = Seeding()
+        self._seeding, self._guard = Seeding(), Guard()
         self._problem: Problem | None = None
         self._run = run = Run(
             model=model,
@@ -82,7 +84,7 @@ class Runner:
             accepted=new_statistics(size),
             image=new_parameters(size),
             sharpness=np.zeros((k, d)),
-            trace=np.zeros(_BURST_STEPS),
+            trace=np.zeros(BURST_STEPS),
         )
         run.trial.axes, run.trial.spectra = model.axes, model.spectra
         self._sweep.densities = run.densities
@@ -98,10 +100,7 @@ class Runner:
     ) -> Outcome:
         """EM from a start. `single` allows single-precision arithmetic where it is safe."""
         run, sweep = self._run, self._sweep
-        if problem is not self._problem:
-            self._pose(problem)
-        run.max_steps, run.tol, run.textbook = stopping[:3]
-        run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
+        self._set_up(problem, stopping)
         sweep.rows = rows if isinstance(rows, Rows) else NO_ROWS
         try:
             self._start(start, stopping.borrowed_rows)
@@ -114,7 +113,10 @@ class Runner:
                     watch(run.steps, run.objective, _components(run.current))
         finally:
             sweep.rows = NO_ROWS
-        accepted, (k, d) = run.accepted, self._size[:2]
+        guard, accepted, (k, d) = self._guard, run.accepted, self._size[:2]
+        judged = stopping.judged and run.status != SINGULAR
+        if judged:
+            judge(run, guard)
         blur = accepted.blur[:k, :d] / (accepted.counts[:k, None] + 1e-100)
         loglik, entropy, doubt = accepted.totals.tolist()
         return Outcome(
@@ -128,7 +130,26 @@ class Runner:
             run.restarts,
             run.model.floored.copy(),
             blur,
+            guard.score if judged else -np.inf,
+            guard.thin_penalty,
+            guard.collapsed,
         )
+
+    def run_jobs(self, problem: Problem, rows: Rows, jobs: Jobs, stopping: Stopping) -> None:
+        self._set_up(problem, stopping)
+        length = jobs.weights.shape[1]
+        geometry = Geometry(anchors=np.full((problem.k, problem.d), np.nan), reach=np.full(length, np.inf))
+        self._sweep.rows = rows
+        run_jobs(self._run, self._sweep, Seeding(geometry=geometry, distances=np.empty((2, length))), self._guard, jobs)
+        self._problem, self._sweep.rows = None, NO_ROWS  # the jobs have changed the floors and the row count
+
+    def _set_up(self, problem: Problem, stopping: Stopping) -> None:
+        run = self._run
+        if problem is not self._problem:
+            self._pose(problem)
+        run.max_steps, run.tol, run.textbook = stopping[:3]
+        run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
+        self._guard.healthy_only = stopping.healthy_only
 
     def _start(self, start: Components | Seed, borrowed_rows: float) -> None:
         run, seeding = self._run, self._seeding
@@ -147,7 +168,7 @@ class Runner:
     def _burst(self, rows: Rows | Sweeper, single: bool) -> None:
         run = self._run
         if isinstance(rows, Rows):
-            drive(run, self._sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
+            drive(run, self._sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, BURST_STEPS))
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
         densities = (
@@ -159,7 +180,8 @@ class Runner:
     def _pose(self, problem: Problem) -> None:
         self._problem, run = problem, self._run
         model, prior, bindings = run.model, problem.prior, problem.bindings
-        run.history.rows = problem.n
+        run.history.rows, guard = problem.n, self._guard
+        guard.span, guard.parameters, guard.least_rows = problem.span, problem.parameter_count, problem.least_rows
         model.floors[:], model.guarded, model.ridge = (
             problem.floors,
             problem.ridge is None,

@@ -48,8 +48,7 @@ class Sample:
 
     @cached_property
     def filled(self) -> Floats:
-        values = self.batch.values
-        return np.where(np.isnan(values), self._quantiles[1], values) if self.incomplete else values
+        return self.fill(self.batch.values)
 
     @cached_property
     def _clipped(self) -> Floats:
@@ -81,16 +80,27 @@ class Sample:
             return [None, 0.0] if family.letters[1] == "I" else [0.0]
         return [0.0, 1.0, 0.5]
 
+    def whitened(self, rows: Floats, sphering: float | None, form: Form) -> tuple[Floats, Floats]:
+        """Complete rows in the coordinates where distances are taken, and the covariance that this undoes."""
+        scale = np.full(self.d, self.scale.max()) if sphering is None else self.scale
+        points = (rows - self._quantiles[1]) / scale
+        if not sphering:
+            return points, scale[None] ** 2 if form == Form.DIAGONAL else np.diag(scale**2)
+        spectrum, axes = self._correlation
+        return points @ (axes * spectrum ** (-sphering / 2)), (axes * spectrum**sphering) @ axes.T * np.outer(
+            scale, scale
+        )
+
+    def fill(self, rows: Floats) -> Floats:
+        """With each column's median in its gaps."""
+        return np.where(np.isnan(rows), self._quantiles[1], rows) if self.incomplete else rows
+
     def geometry(self, sphering: float | None, form: Form, anchors: Floats) -> Geometry:
         """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
-        whitener = np.full(self.d, 1 / self.scale.max()) if sphering is None else 1 / self.scale
-        metric = whitener[None] ** -2 if form == Form.DIAGONAL else np.diag(whitener**-2)
         known = anchors[~np.isnan(anchors[:, 0])]
-        points = ((np.concatenate([self.filled, known]) if len(known) else self.filled) - self._quantiles[1]) * whitener
-        if sphering:
-            spectrum, axes = self._correlation
-            points = points @ (axes * spectrum ** (-sphering / 2))
-            metric = (axes * spectrum**sphering) @ axes.T * np.outer(self.scale, self.scale)
+        points, metric = self.whitened(
+            np.concatenate([self.filled, known]) if len(known) else self.filled, sphering, form
+        )
         padded = np.zeros((self.d + 2, self.count + -self.count % CHUNK_LANES))
         weights, reach = padded[-2:]
         padded[:-2, : self.count] = points[: self.count].T

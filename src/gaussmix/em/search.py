@@ -6,7 +6,6 @@ Work is handed out in rounds of a fixed size, so the result does not depend on t
 import math
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from ..distribution.components import Components
 from ..families.workspace import FIXED
 from ..kernels.shelf import shelf_for
 from ..threads import each
-from . import guard
-from .loop import ABANDONED, SINGULAR
+from .guard import BORROWED_PER_COLUMN
+from .loop import ABANDONED
 from .moves import Moves
 from .problem import Outcome, Problem, Stopping
 from .runner import Runner, Seed
@@ -32,14 +31,14 @@ _ROUND = 4
 _SAME = 0.05  # optima this close in log-likelihood count as one
 _THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
-_DISQUALIFIED = 1e12
+ATTEMPT = Stopping(max_steps=100, tol=P("TOL", 0.05), calm=0.03, judged=True)
+LLOYD_STEPS = 3
 SWEEPS = [0]
 
 
-class Candidate(NamedTuple):
-    outcome: Outcome
-    score: float  # the objective, less the guard's penalty
-    thin_penalty: float  # the part of that which counts across models
+def draws_for(k: int, generator: np.random.Generator) -> Floats:
+    """The random numbers for one start: a few candidates for each centre."""
+    return generator.random((k, 2 + int(math.log(k))))
 
 
 class Search:
@@ -51,14 +50,17 @@ class Search:
         threads: int = 1,
         healthy_only: bool = False,
     ) -> None:
-        """With `healthy_only`, any fit beats a collapsed one; otherwise a far outlier can earn a component."""
-        self._healthy_only = healthy_only
         self.problem, self.sample = problem._replace(n=sample.n), sample
-        self.best: Candidate | None = None
+        self.best: Outcome | None = None
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
-        self._cost = sample.count * problem.size.row_cost
+        self._size, self._rows = problem.size, sample.rows
+        scarce = problem.d > 1 and sample.n < 3 * problem.parameter_count
+        self._stopping = ATTEMPT._replace(
+            healthy_only=healthy_only, borrowed_rows=scarce * BORROWED_PER_COLUMN * problem.span
+        )
+        self._cost = sample.count * self._size.row_cost
         self._threads = threads if self._cost > _THREADED_COST else 1
-        self._shelf = shelf_for(problem.size)
+        self._shelf = shelf_for(self._size)
         self._geometries: dict[float | None, Geometry] = {}
         self._seeded = 0
         self._moves: Moves | None = None
@@ -69,14 +71,10 @@ class Search:
         return self.best.score if self.best else -math.inf
 
     @property
-    def healthy(self) -> bool:
-        return self.best is not None and not guard.collapsed(self.problem, self.best.outcome)
-
-    @property
     def moves(self) -> Moves:
         assert self.best
         if self._moves is None:
-            self._moves = Moves(self.best.outcome.components, self.sample)
+            self._moves = Moves(self.best.components, self.sample)
         return self._moves
 
     def run(self, effort: float, report: Callable[[], None] = lambda: None) -> None:
@@ -114,36 +112,24 @@ class Search:
             if sphering not in self._geometries:
                 self._geometries[sphering] = self.sample.geometry(sphering, self.problem.family.form, self._anchors())
             careless = turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
-            draws = self.generator.random((k, 2 + int(math.log(k))))
-            seeds.append(Seed(self._geometries[sphering], draws, careless, 0 if careless else int(P("LL", 3))))
+            draws = draws_for(k, self.generator)
+            seeds.append(Seed(self._geometries[sphering], draws, careless, 0 if careless else LLOYD_STEPS))
         self._seeded += count
         return seeds
 
-    def attempt(self, starts: Sequence[Components | Seed], steps: int = 100) -> bool:
+    def attempt(self, starts: Sequence[Components | Seed], stopping: Stopping | None = None) -> bool:
         """Run each start until it converges or falls out of reach. True if one finds a better optimum."""
-        problem, rows, before = self.problem, self.sample.rows, self.score
-        stopping = Stopping(
-            steps,
-            _SAME,
-            calm=P("CALM", 0.03),
-            target=before,
-            borrowed_rows=guard.borrowed_rows(problem) if steps else 0,
-        )
+        before = self.score
+        stopping = stopping or self._stopping._replace(target=before)
 
-        def run(start: Components | Seed) -> Outcome:
-            with self._shelf.lend(Runner, problem.size, problem.family.code) as runner:
-                return runner.run(problem, rows, start, stopping)
+        def follow(start: Components | Seed) -> Outcome:
+            with self._shelf.lend(Runner, self._size, self.problem.family.code) as runner:
+                return runner.run(self.problem, self._rows, start, stopping)
 
-        for outcome in each(run, starts, self._threads):
+        for outcome in each(follow, starts, self._threads):
             SWEEPS[0] += len(outcome.trace)
-            if outcome.status not in (ABANDONED, SINGULAR) and outcome.objective > self.score + _SAME / 5:
-                penalty = guard.penalty(problem, outcome.components)
-                score = outcome.objective - penalty
-                if self._healthy_only and guard.collapsed(problem, outcome):
-                    score -= _DISQUALIFIED
-                if score > self.score:
-                    thin_penalty = penalty and guard.penalty(problem, outcome.components, across_models=True)
-                    self.best, self._moves = Candidate(outcome, score, thin_penalty), None
+            if outcome.status != ABANDONED and outcome.score > self.score + _SAME / 5:
+                self.best, self._moves = outcome, None
         return self.score > before + 2 * _SAME
 
     def _anchors(self) -> Floats:

@@ -12,6 +12,7 @@ from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy, fill
 from ..kernels.records import CHUNK, Sweep
 from ..kernels.sweep import sweep_rows
+from .guard import shrink
 from .loop import RUNNING, Run, begin
 
 _SHARP = 1e-6  # covariances this much narrower than the data make the posteriors 0 or 1
@@ -115,7 +116,8 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
         sweep_rows(sweep, 0, sweep.rows.count)
     run.model.oriented, run.model.precision = False, 1e-4
     maximise(run.model, run.statistics, hard, trial)
-    _borrow(run, d + 1.0)
+    # A small part's own covariance is singular.
+    shrink(trial, run.history.rows, d + 1.0, trial.covariances, run.model.squares[0])
     if len(trial.weights) > k:
         trial.weights[k] = _NOISE_SHARE
 
@@ -129,18 +131,4 @@ def warm_up(run: Run, sweep: Sweep, rows: float) -> None:
             sweep_rows(sweep, 0, sweep.rows.count)
             copy(run.trial.values, run.current.values)
             maximise(run.model, run.statistics, run.current, run.trial)
-            _borrow(run, rows)
-
-
-@routine
-def _borrow(run: Run, rows: float) -> None:
-    """Shrink each of the trial's covariances toward the pooled one, by this many rows."""
-    trial, counts, k = run.trial, run.statistics.counts, len(run.trial.means)
-    pooled = flat(run.image.covariances[0])
-    fill(pooled, 0.0)
-    for j in range(k):
-        add_multiple(pooled, trial.weights[j], flat(trial.covariances[j]), len(pooled))
-    for j in range(k):
-        own, borrowed = flat(trial.covariances[j]), rows / (counts[j] + rows)
-        add_multiple(own, -borrowed, own, len(own))
-        add_multiple(own, borrowed, pooled, len(own))
+            shrink(run.trial, run.history.rows, rows, run.trial.covariances, run.model.squares[0])

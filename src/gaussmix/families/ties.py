@@ -16,10 +16,10 @@ def tie_weights(ties: Ties, counts: Vector, weights: Vector) -> None:
         if j < len(groups) and groups[j] == FIXED:
             mass -= ties.values[j, 0]
         else:
-            rows += counts[j]
+            rows += counts[j] + 1e-300
     for j in range(len(weights)):
         group = groups[j] if j < len(groups) else FREE
-        count, multiples = counts[j], 0.0
+        count, multiples = counts[j] + 1e-300, 0.0
         if group >= 0:
             count = 0.0
             for other in range(len(groups)):
@@ -27,7 +27,7 @@ def tie_weights(ties: Ties, counts: Vector, weights: Vector) -> None:
                     count += counts[other]
                     multiples += ties.multiples[other]
             count *= ties.multiples[j] / multiples
-        weights[j] = ties.values[j, 0] if group == FIXED else max(mass * count / (rows + 1e-300), 1e-300)
+        weights[j] = ties.values[j, 0] if group == FIXED else mass * max(count / rows, 1e-300)
 
 
 @routine

@@ -11,14 +11,13 @@ from ..checks import Floats, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..distribution.components import Components
 from ..distribution.univariate import Line
-from ..em.guard import rows_for_own_spread
 from ..em.loop import CONVERGED
 from ..em.problem import Problem, Stopping
-from ..em.runner import Runner
+from ..em.stack import Stack, flattened
+from ..em.stacked import RESTARTS, STATUS
 from ..errors import GaussmixError
 from ..families.table import BY_CODE
-from ..kernels.batch import Batch
-from ..kernels.shelf import shelf_for
+from ..kernels.batch import Integers
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
@@ -29,7 +28,7 @@ from .single import starting_point
 from .survey import Survey
 
 # A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
-_STOPPING = Stopping(max_steps=1000, tol=1e-3, calm=0.03)
+_STOPPING = Stopping(max_steps=500, tol=1e-3, calm=0.03)
 
 
 class Estimates(NamedTuple):
@@ -177,62 +176,50 @@ def bootstrap(
     # Components that the fit holds at a floor stay there.
     held = (fit._floored >= 0)[:, None]
     problem = problem._replace(floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors))
-    least, shelf = (
-        min(rows_for_own_spread(problem), mixture.weights.min() * fit.n / 2),
-        shelf_for(problem.size),
-    )
+    least = min(problem.least_rows, mixture.weights.min() * fit.n / 2)
 
-    def refit(batch: Batch, generator: np.random.Generator) -> Components | None:
-        with shelf.lend(Runner, problem.size, problem.family.code) as runner:
-            outcome = runner.run(problem, batch.rows(), start, _STOPPING)
-        collapsed = ((outcome.floored >= 0) > held[:, 0]).any() or outcome.components.weights[
-            : fit.k
-        ].min() * fit.n < least
-        return None if collapsed or outcome.restarts or outcome.status != CONVERGED else outcome.components
+    def refit(stack: Stack, generator: np.random.Generator) -> Components:
+        outcomes = stack.run(problem, _STOPPING, flattened(problem, [start]))
+        thin = outcomes.components.weights[:, : fit.k].min(axis=1) * fit.n < least
+        collapsed = thin | ((outcomes.floored >= 0) > held[:, 0]).any(axis=1)
+        settled = (outcomes.summaries[:, STATUS] == CONVERGED) & (outcomes.summaries[:, RESTARTS] == 0)
+        return outcomes.take(np.flatnonzero(settled & ~collapsed)).components
 
     make = simulator(survey, mixture) if parametric else resampler(survey)
-    usable = list(filter(None, run_replicates(make, refit, replicates, options)))
-    if len(usable) < 2:
+    found = Components(*map(np.concatenate, zip(*run_replicates(survey, make, refit, replicates), strict=True)))
+    usable = len(found.weights)
+    if usable < 2:
         raise GaussmixError(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
-    return Bootstrap(
-        fit,
-        _stack(survey, _matched(usable, start, problem, classes.count)),
-        replicates,
-        replicates - len(usable),
-        parametric,
-    )
+    order = np.arange(usable)[:, None], _matching(found, start, problem, classes.count)
+    samples = _estimates(survey, Components(*(part[order] for part in found)))
+    return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
 
 
-def _matched(replicates: list[Components], original: Components, problem: Problem, labelled: int) -> list[Components]:
-    """Each replicate's components in the order that puts them nearest to the original ones."""
-    means, variances = np.array([r.means for r in replicates]), np.array([r.variances for r in replicates])
+def _matching(replicates: Components, original: Components, problem: Problem, labelled: int) -> Integers:
+    """For each replicate, the order of its components that puts them nearest to the original ones."""
+    means, variances = replicates.means, replicates.variances
     roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
-    distances = np.empty((len(replicates), problem.k, problem.k))
+    distances = np.empty((len(means), problem.k, problem.k))
     for j in range(problem.k):  # Bhattacharyya's distance, column by column
-        both = variances + original.variances[j]
-        apart = (means - original.means[j]) ** 2 / both + np.log(both**2 / (4 * variances * original.variances[j]))
+        ratio = variances / original.variances[j]
+        apart = (means - original.means[j]) ** 2 / (variances + original.variances[j]) + np.log(
+            (2 + ratio + 1 / ratio) / 4
+        )
         distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
-    for i in np.flatnonzero((distances.argmin(axis=2) != np.arange(problem.k)).any(axis=1)):
+    orders = distances.argmin(axis=2)
+    for i in np.flatnonzero((np.sort(orders, axis=1) != np.arange(problem.k)).any(axis=1)):
         from scipy.optimize import linear_sum_assignment
 
-        replicates[i] = replicates[i].take(linear_sum_assignment(distances[i])[1])
-    return replicates
+        orders[i] = linear_sum_assignment(distances[i])[1]
+    return orders
 
 
-def _stack(survey: Survey, replicates: list[Components]) -> Estimates:
+def _estimates(survey: Survey, replicates: Components) -> Estimates:
     if survey.set_aside:
-        replicates = [survey.set_aside.widen_components(replicate) for replicate in replicates]
-    means = np.array([replicate.means for replicate in replicates])
-    weights = np.array([replicate.weights for replicate in replicates])[:, : means.shape[1]]
-    covariances = np.array([replicate.matrices for replicate in replicates])
-    sds = np.sqrt(covariances.diagonal(axis1=2, axis2=3))
+        replicates = survey.set_aside.widen_components(replicates)
+    weights, means, sds = replicates.weights, replicates.means, np.sqrt(replicates.variances)
     lines = map(Line, weights, means[..., 0], sds[..., 0])
-    return Estimates(
-        weights,
-        means,
-        sds,
-        covariances,
-        np.array([line.thresholds() for line in lines]) if survey.width == 1 else None,
-    )
+    thresholds = np.array([line.thresholds() for line in lines]) if survey.width == 1 else None
+    return Estimates(weights, means, sds, replicates.matrices, thresholds)

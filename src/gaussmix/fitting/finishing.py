@@ -9,19 +9,17 @@ import numpy as np
 from ..checks import Floats, plural
 from ..distribution.components import Components
 from ..distribution.mixture import Mixture
-from ..em import guard
 from ..em.loop import CONVERGED, SINGULAR
 from ..em.problem import Outcome, Problem, Stopping
 from ..em.rounding import floors_for_polish
 from ..em.runner import Runner, Watcher
-from ..em.search import Search
 from ..errors import GaussmixError
 from ..kernels.records import Cells
 from ..kernels.shelf import shelf_for
 from ..kernels.single import LEAST_COLUMNS
 from ..results import Fit
 from ..sources.labels import Classes
-from .survey import Survey
+from .survey import Subject, Survey
 
 
 def run_on_all_rows(
@@ -43,19 +41,21 @@ def run_on_all_rows(
     return outcome
 
 
-def hand_over(survey: Survey, problem: Problem, search: Search) -> tuple[Problem, Components]:
+def hand_over(survey: Survey, problem: Problem, outcome: Outcome | None) -> tuple[Problem, Components]:
     """The problem and the start with which to finish a search."""
-    if search.best is None:
+    if outcome is None:
         raise GaussmixError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
-    outcome, rounding = search.best.outcome, survey.sample.rounding
-    components = outcome.components
+    components, rounding = outcome.components, survey.sample.rounding
     if rounding.blur is not None:
         problem = problem._replace(floors=floors_for_polish(components, outcome.blur, rounding))
-    # A component that is thin in the sample has more rows to find.
-    return problem, components if survey.whole else guard.shrunk(search.problem, components)
+    if not survey.whole and problem.span:  # a component that is thin in the sample has more rows to find
+        shares, covariances = components.weights[: problem.k], components.covariances
+        thin = (shares * survey.sample.n < 2 * (problem.span + 1))[:, None, None]
+        components = components._replace(covariances=covariances + thin * np.tensordot(shares, covariances, 1) / 2)
+    return problem, components
 
 
-def as_mixture(survey: Survey, problem: Problem, components: Components, classes: Classes) -> Mixture:
+def as_mixture(subject: Subject, problem: Problem, components: Components, classes: Classes) -> Mixture:
     k, noise, names = problem.k, problem.noise, classes.names
     if noise:
         noise = replace(noise, weight=min(components.weights[k], 1 - 1e-16))
@@ -64,14 +64,14 @@ def as_mixture(survey: Survey, problem: Problem, components: Components, classes
     return Mixture._of(
         components._replace(weights=components.weights[:k]),
         noise,
-        survey.set_aside,
-        survey.source.names,
+        subject.set_aside,
+        subject.names,
         names,
     )
 
 
 def as_fit(
-    survey: Survey,
+    subject: Subject,
     problem: Problem,
     outcome: Outcome,
     classes: Classes,
@@ -79,31 +79,31 @@ def as_fit(
     notes: tuple[str, ...] = (),
 ) -> Fit:
     if not keep_order:
-        order = _order(survey, problem, outcome.components.means, classes.count)
+        order = _order(subject, problem, outcome.components.means, classes.count)
         outcome = outcome._replace(components=outcome.components.take(order), floored=outcome.floored[order])
         if problem.floors.ndim > 1:
             problem = problem._replace(floors=problem.floors[order])
-    options, classes_count = survey.options, len(outcome.components.weights)
+    options, classes_count = subject.options, len(outcome.components.weights)
     return Fit(
-        mixture=as_mixture(survey, problem, outcome.components, classes),
+        mixture=as_mixture(subject, problem, outcome.components, classes),
         covariance=problem.family.code,
-        n=survey.n,
+        n=subject.n,
         loglik=outcome.loglik,
         trace=np.array(outcome.trace),
         converged=outcome.status == CONVERGED,
         restarts=outcome.restarts,
         n_params=problem.parameter_count,
-        entropy=min(max(1 - outcome.entropy / (survey.n * math.log(classes_count)), 0.0), 1.0)
+        entropy=min(max(1 - outcome.entropy / (subject.n * math.log(classes_count)), 0.0), 1.0)
         if classes_count > 1
         else 1.0,
         constraints=options.constraints,
         prior=options.prior,
         _doubt=outcome.doubt,
         _notes=(
-            *survey.notes,
+            *subject.notes,
             *notes,
-            *_run_notes(survey, outcome),
-            *degeneracy_notes(survey, problem, outcome),
+            *_run_notes(subject, outcome),
+            *degeneracy_notes(subject, problem, outcome),
         ),
         _partly_labelled=classes.count > 0,
         _floors=problem.floors,
@@ -111,9 +111,9 @@ def as_fit(
     )
 
 
-def _order(survey: Survey, problem: Problem, means: Floats, labelled: int) -> list[int]:
+def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> list[int]:
     """By the first column's mean, among components that neither labels nor constraints tell apart."""
-    keys = (survey.set_aside.widen(means) if survey.set_aside else means).tolist()
+    keys = (subject.set_aside.widen(means) if subject.set_aside else means).tolist()
     places = defaultdict(list)
     for j in range(labelled, problem.k):
         places[problem.bindings and problem.bindings.role(j)].append(j)
@@ -124,35 +124,35 @@ def _order(survey: Survey, problem: Problem, means: Floats, labelled: int) -> li
     return order
 
 
-def _run_notes(survey: Survey, outcome: Outcome) -> list[str]:
+def _run_notes(subject: Subject, outcome: Outcome) -> list[str]:
     notes = []
     if outcome.restarts:
         notes.append(f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest.")
-    if outcome.status != CONVERGED and survey.options.steps is None:
+    if outcome.status != CONVERGED and subject.options.steps is None:
         notes.append(f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise max_iter.")
     return notes
 
 
-def degeneracy_notes(survey: Survey, problem: Problem, outcome: Outcome) -> list[str]:
+def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> list[str]:
     notes, thin = [], []
     _, means, _ = components = outcome.components
     for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
-        rows = weight * survey.n
-        if rows < guard.rows_for_own_spread(problem) + (problem.d == 1):
+        rows = weight * subject.n
+        if rows < problem.least_rows + (problem.d == 1):
             thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
         elif column >= 0:
-            values = survey.sample.batch.values[:, column]
+            values = subject.values[:, column]
             nearest = values[np.nanargmin(np.abs(values - means[j, column]))]
             spread = components.variances[j, column]
             floor = np.broadcast_to(problem.floors, means.shape)[j, column]
             if spread > 4 * floor:
-                what = f"is flat: in it, {survey.name(column)} is determined by the other columns"
+                what = f"is flat: in it, {subject.name(column)} is determined by the other columns"
             elif (
                 np.abs(values[values != nearest] - means[j, column]) > 2 * spread**0.5
             ).all() or spread < 1e-20 * nearest**2:
-                what = f"is a point mass at {nearest:.6g} in {survey.name(column)}"
+                what = f"is a point mass at {nearest:.6g} in {subject.name(column)}"
             else:
-                what = f"would collapse on to the value {nearest:.6g} in {survey.name(column)}"
+                what = f"would collapse on to the value {nearest:.6g} in {subject.name(column)}"
             notes.append(f"Component {j} {what}, so its variance is held at a floor set by the data's resolution.")
     if thin:
         notes.append(

@@ -1,6 +1,7 @@
 """`fit_each`: a separate fit for each column, item or group."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -20,10 +21,13 @@ from ..tables import Table, as_table
 from ..tables.categories import categories
 from ..tables.splitting import frame_columns, split_off
 from ..threads import each
+from . import narrow
 from .options import Options
 from .progress import Progress, reporting
 from .selection import parse_request, select_source
 from .single import fit_data, implied_k, parse_start
+
+_PORTION = 128
 
 
 class Fits(Summarised, Sequence[Fit | GaussmixError]):
@@ -110,7 +114,7 @@ def fit_each(
         covariance: full for one k, and all families for several, by default.
         sample_weight, labels: for each row of a table; for a list, a list with an entry for each item.
 
-    Each result is what `fit` or `select` gives for that item alone. The other options are theirs.
+    The other options are those of `fit` and `select`, and apply to each item alone.
     """
     options = Options(
         steps=steps,
@@ -124,20 +128,19 @@ def fit_each(
         threads=threads,
         progress=progress,
     )
-    solve = _solver(k, covariance, criterion, start, replace(options, threads=1, progress=None))
+    solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
     items, notes = _items(data, by, sample_weight, labels)
+    results: list[Any] = [None] * len(items)
     done = count(1)
     with reporting(progress) as report:
 
-        def attempt(item: _Item) -> Fit | GaussmixError:
-            try:
-                return solve(item)
-            except GaussmixError as error:
-                return GaussmixError(*error.args)  # without the traceback, which holds the rows
-            finally:
+        def work(places: list[int]) -> None:
+            for place, result in zip(places, solver.solve([items[place] for place in places]), strict=True):
+                results[place] = result
                 report(Progress("Fitting", next(done), len(items)))
 
-        return Fits((item.name for item in items), each(attempt, items, options.threads), notes)
+        each(work, solver.portions(items), options.threads)
+    return Fits((item.name for item in items), results, notes)
 
 
 class _Item(NamedTuple):
@@ -147,24 +150,59 @@ class _Item(NamedTuple):
     labels: Any
 
 
-def _solver(k: Any, covariance: Any, criterion: str, start: Any, options: Options) -> Callable[[_Item], Fit]:
-    """Mistakes in the options are raised here, once, rather than for every item."""
-    several = np.iterable(k) or not isinstance(covariance, str | None) or str(covariance).lower() == "all"
-    start = parse_start(start)
-    if not several:
-        parse_request(1, covariance or "full", criterion, None)
-        if implied_k(k, start, options.constraints) is None:
+class _Solver:
+    def __init__(self, k: Any, covariance: Any, criterion: str, start: Any, options: Options) -> None:
+        """Mistakes in the options are raised here, once, rather than for every item."""
+        self._start, self._options = start, options
+        self._choosing = np.iterable(k) or not isinstance(covariance, str | None) or str(covariance).lower() == "all"
+        if self._choosing and (start is not None or options.steps is not None):
+            raise GaussmixError("start and steps need a single k and a single family.")
+        if not self._choosing and (k := implied_k(k, start, options.constraints)) is None:
             raise GaussmixError("Say how many components to fit, as in gm.fit_each(table, 2), or give a range.")
-        return lambda item: fit_data(item.data, k, covariance or "full", options, start, item.weights, item.labels)
-    if start is not None or options.steps is not None:
-        raise GaussmixError("start and steps need a single k and a single family.")
-    request = parse_request(k, covariance or "all", criterion, options.constraints)
+        self._covariance = covariance or ("all" if self._choosing else "full")
+        self._request = parse_request(k, self._covariance, criterion, options.constraints)
+        extras = (start, options.steps, options.constraints, options.prior)
+        self._plain = (
+            all(extra is None for extra in extras)
+            and not options.noise
+            and self._request.ks[-1] <= narrow.MOST_COMPONENTS
+        )
 
-    def choose(item: _Item) -> Fit:
-        source, classes = open_source(item.data, 1, item.weights, item.labels, Classes())
-        return select_source(source, request, options, classes).best
+    def portions(self, items: list[_Item]) -> list[list[int]]:
+        """The items' places. Those that suit the fast way go together with others of like length."""
+        suited = sorted((len(item.data.values), place) for place, item in enumerate(items) if self._suits(item))
+        together = [[place for _, place in suited[at : at + _PORTION]] for at in range(0, len(suited), _PORTION)]
+        return [[place] for place, item in enumerate(items) if not self._suits(item)] + together
 
-    return choose
+    def solve(self, items: list[_Item]) -> list[Fit | GaussmixError]:
+        fits: list[Fit | None] = [None] * len(items)
+        if self._suits(items[0]):
+            columns = [narrow.Column(item.data.values[:, 0], item.data.names) for item in items]
+            fits = narrow.fit_columns(columns, self._request, self._options, self._choosing)
+        return [fit or self._solve_alone(item) for fit, item in zip(fits, items, strict=True)]
+
+    def _suits(self, item: _Item) -> bool:
+        bare = isinstance(item.data, Table) and not item.data.notes and item.weights is None and item.labels is None
+        return self._plain and bare and item.data.values.shape[1] == 1 and len(item.data.values) <= narrow.MOST_ROWS
+
+    def _solve_alone(self, item: _Item) -> Fit | GaussmixError:
+        request, options = self._request, self._options
+        try:
+            if not self._choosing:
+                return fit_data(
+                    item.data, request.ks[0], self._covariance, options, self._start, item.weights, item.labels
+                )
+            source, classes = open_source(item.data, 1, item.weights, item.labels, Classes())
+            return select_source(source, request, options, classes).best
+        except GaussmixError as error:
+            return GaussmixError(*error.args)  # without the traceback, which holds the rows
+
+
+def _tabled(data: Any) -> Any:
+    """A table if the data are in memory and make one; anything else is left for its own fit to read or refuse."""
+    with suppress(GaussmixError):
+        return as_table(data) if isinstance(data, np.ndarray | list | tuple) or hasattr(data, "to_numpy") else data
+    return data
 
 
 def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], tuple[str, ...]]:
@@ -173,10 +211,10 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
         if not named or np.isscalar(named[0][1]):
             raise GaussmixError("fit_each takes a table, or a list of data sets. For one data set, use gm.fit.")
         extras = [_for_each_item(extra, [name for name, _ in named]) for extra in (weights, labels)]
-        return [_Item(*pair, *extra) for pair, *extra in zip(named, *extras, strict=True)], ()
+        return [_Item(name, _tabled(rows), *extra) for (name, rows), *extra in zip(named, *extras, strict=True)], ()
     data, (weights, labels, by) = split_off(data, weights, labels, by)
     if by is None and (columns := frame_columns(data)):
-        return [_Item(name, column, weights, labels) for name, column in columns], ()
+        return [_Item(name, _tabled(column), weights, labels) for name, column in columns], ()
     values, names, notes = as_table(data)
     weights = None if weights is None else row_weights(weights, len(values))
     if by is None:

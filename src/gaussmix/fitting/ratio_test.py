@@ -1,5 +1,6 @@
 """`likelihood_ratio_test`: k components against k + 1, by parametric bootstrap (McLachlan, 1987)."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,18 +8,21 @@ import numpy as np
 
 from ..checks import Floats, plural, whole_number
 from ..display import Listing, Summarised
-from ..em.problem import Problem
-from ..em.sample import Sample
-from ..em.search import Search
+from ..em.problem import Outcome, Problem, Stopping
+from ..em.search import ATTEMPT, Search
+from ..em.stack import Outcomes, Seeds, Stack, flattened
+from ..em.stacked import COLLAPSED, STATUS
 from ..families.prior import Prior
 from ..families.table import find_family
-from ..kernels.batch import Batch
+from ..kernels.records import LOGLIK
 from ..results import Fit
 from ..sources.opening import open_source
 from .finishing import as_fit, hand_over, run_on_all_rows
 from .options import Options
 from .replicates import run_replicates, simulator
 from .survey import Survey
+
+_POLISH = Stopping(max_steps=500, tol=1e-4, calm=1.0, judged=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,45 +73,37 @@ def likelihood_ratio_test(
     survey = Survey(source, options, k + 1)
     smaller, larger = survey.problem(family, k), survey.problem(family, k + 1)
 
-    def finish(problem: Problem, search: Search) -> Fit:
-        problem, start = hand_over(survey, problem, search)
-        return as_fit(
-            survey,
-            problem,
-            run_on_all_rows(survey, problem, start, options.stopping(survey.n)),
-            classes,
-            False,
-        )
+    def finish(problem: Problem, found: Outcome | None) -> tuple[Fit, Outcome]:
+        problem, start = hand_over(survey, problem, found)
+        outcome = run_on_all_rows(survey, problem, start, _POLISH)
+        return as_fit(survey, problem, outcome, classes, False), outcome
 
-    search = Search(smaller, survey.sample, seed, options.threads)
+    sample, search = survey.sample, Search(smaller, survey.sample, seed, options.threads)
     search.run(effort)
-    null = finish(smaller, search)
-    assert search.best
-    truth = search.best.outcome.components
-    beyond = _search_beyond(search, larger, effort)
-    alternative = finish(larger, beyond)
-    observed = max(2 * (alternative.loglik - null.loglik), 0.0) if beyond.healthy else 0.0
+    null, truth = finish(smaller, search.best)
+    halves = flattened(larger, [search.moves.halved(j) for j in range(k)])
 
-    def statistic(batch: Batch, generator: np.random.Generator) -> float | None:
-        fewer = Search(smaller, Sample(batch._replace(order=None), survey.profile.incomplete), generator)
-        fewer.attempt([truth])
-        if fewer.best is None:
-            return None
-        more = _search_beyond(fewer, larger, effort)
-        return (
-            max(2 * (more.best.outcome.loglik - fewer.best.outcome.loglik), 0.0) if more.best and more.healthy else 0.0
-        )
+    def search_beyond(stack: Stack, generator: np.random.Generator) -> Outcomes:
+        filled = sample.fill(stack.values)
+        points, metric = sample.whitened(filled, sample.spherings(larger.family)[-1], larger.family.form)
+        seeds = Seeds(math.ceil(2 * effort), generator, filled, points, metric[None])
+        return stack.run(larger, ATTEMPT._replace(healthy_only=True), halves, seeds)
 
-    found = run_replicates(simulator(survey, null.mixture), statistic, replicates, options)
-    statistics = np.array([value for value in found if value is not None])
-    return RatioTest(null, alternative, observed, statistics, replicates - len(statistics))
+    def compare(stack: Stack, generator: np.random.Generator) -> Floats:
+        fewer = stack.run(smaller, _POLISH, flattened(smaller, [truth.components])).summaries
+        found = search_beyond(stack, generator)
+        usable = (fewer[:, STATUS] >= 0) & (found.summaries[:, STATUS] >= 0)
+        more = stack.run(larger, _POLISH, found.parameters[:, None]).summaries[usable]
+        return _gain(fewer[usable, LOGLIK], more[:, LOGLIK], more[:, COLLAPSED] > 0)
+
+    values, weights, _, intervals = sample.batch[:4]
+    blur = None if sample.rounding.blur is None else sample.rounding.blur[None]
+    observed = Stack(values[None], (np.ones(len(values)) if weights is None else weights)[None], blur, None, intervals)
+    alternative, richer = finish(larger, search_beyond(observed, search.generator).each()[0])
+    statistics = np.concatenate(run_replicates(survey, simulator(survey, null.mixture), compare, replicates))
+    statistic = float(_gain(truth.loglik, richer.loglik, richer.collapsed))
+    return RatioTest(null, alternative, statistic, statistics, replicates - len(statistics))
 
 
-def _search_beyond(fewer: Search, larger: Problem, effort: float) -> Search:
-    """Split the null fit's components, and try fresh starts."""
-    search = Search(larger, fewer.sample, fewer.generator, healthy_only=True)
-    for rank in range(round(effort * max(1, min(fewer.problem.k - 1, 2)))):
-        search.attempt([fewer.moves.grown(fewer.generator, rank)])
-    for start in search.seeds(max(round(2 * effort), 1)):
-        search.attempt([start])
-    return search
+def _gain(fewer: Any, more: Any, collapsed: Any) -> Floats:
+    return np.where(collapsed, 0.0, np.maximum(2 * (more - fewer), 0.0))

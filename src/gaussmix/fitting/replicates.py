@@ -2,60 +2,66 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..distribution.mixture import Mixture
 from ..distribution.sampling import draw
+from ..em.stack import Stack
 from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
 from ..threads import each
 from .limits import check_memory
-from .options import Options
 from .progress import Progress, reporting
 from .survey import Survey
 
 Result = TypeVar("Result")
-Maker = Callable[[np.random.Generator], Batch]
+Maker = Callable[[np.random.Generator, int], Stack]  # that many replicates
+_MOST_TOGETHER = 32
+_CELLS_TOGETHER = 50_000
 
 
 def run_replicates(
-    make: Maker, use: Callable[[Batch, np.random.Generator], Result], replicates: int, options: Options
+    survey: Survey, make: Maker, use: Callable[[Stack, np.random.Generator], Result], replicates: int
 ) -> list[Result]:
-    """Each replicate has a random stream of its own, so the threads do not matter."""
-    done = count(1)
+    """`use` on portions of the replicates. Each has a random stream of its own, so the threads do not matter."""
+    options, done = survey.options, count(1)
+    together = int(np.clip(_CELLS_TOGETHER // (max(survey.n, survey.profile.rows) * survey.d), 1, _MOST_TOGETHER))
     with reporting(options.progress) as report:
 
-        def run(index: int) -> Result:
-            generator = np.random.Generator(np.random.SFC64([options.seed, index]))
-            result = use(make(generator), generator)
-            report(Progress("Replicates", next(done), replicates))
+        def run(first: int) -> Result:
+            generator = np.random.Generator(np.random.SFC64([options.seed, first]))
+            result = use(make(generator, min(together, replicates - first)), generator)
+            report(Progress("Replicates", min(next(done) * together, replicates), replicates))
             return result
 
-        return each(run, range(replicates), options.threads)
+        return each(run, range(0, replicates, together), options.threads)
 
 
 def _all_rows(survey: Survey) -> Batch:
-    """The rows that were used, in the modelled columns."""
+    """The rows that were used, in the modelled columns, with like gaps together."""
     check_memory(32.0 * survey.profile.rows * survey.width, "Replicates of these data", "Use a sample of the rows.")
     batch = survey.source.sample(survey.profile, survey.profile.rows, 0)
-    return batch if survey.columns is None else batch._replace(values=batch.values[:, survey.columns])
+    order = batch.arranged(survey.profile.incomplete).order
+    batch = batch if order is None else batch.take(order)
+    values = batch.values if survey.columns is None else batch.values[:, survey.columns]
+    return batch._replace(values=np.ascontiguousarray(values, np.float64))
 
 
 def resampler(survey: Survey) -> Maker:
     """Rows drawn with replacement, as weights on the original ones."""
     batch = _all_rows(survey)
-    rows, arranged = len(batch.values), batch.arranged(survey.profile.incomplete).order
+    rows = len(batch.values)
 
-    def resample(generator: np.random.Generator) -> Batch:
+    def resample(generator: np.random.Generator, number: int) -> Stack:
         if batch.weights is None:
-            counts = np.bincount(generator.integers(rows, size=rows), minlength=rows)
+            drawn = generator.integers(rows, size=(number, rows)) + rows * np.arange(number)[:, None]
+            counts = np.bincount(drawn.ravel(), minlength=number * rows).reshape(number, rows)
         else:
-            counts = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum())
-        order = np.flatnonzero(counts) if arranged is None else arranged[counts[arranged] > 0]
-        return batch._replace(weights=counts.astype(np.float64), order=order)
+            counts = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number)
+        return Stack(batch.values[None], counts * 1.0, None, batch.labels, batch.intervals)
 
     return resample
 
@@ -67,17 +73,16 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
         raise GaussmixError("Simulated rows cannot have the known labels. Use the resampled bootstrap.")
     if batch.intervals is not None:
         return _bin_simulator(batch, n, mixture)
-    check_memory(32.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
+    check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
     if gaps is not None and batch.weights is not None:
         gaps = gaps[np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(gaps) - 1)]
-    order = None if gaps is None else Batch(np.where(gaps, np.nan, 0.0)).arranged(True).order
 
-    def simulate(generator: np.random.Generator) -> Batch:
-        values = draw(mixture._components, mixture.noise, n, generator)[0]
+    def simulate(generator: np.random.Generator, number: int) -> Stack:
+        values = draw(mixture._components, mixture.noise, number * n, generator)[0].reshape(number, n, -1)
         if gaps is not None:
-            values[gaps] = np.nan
-        return Batch(values, order=order)
+            values[:, gaps] = np.nan
+        return Stack(values, np.ones((1, n)))
 
     return simulate
 
@@ -90,12 +95,12 @@ def _bin_simulator(batch: Batch, n: int, mixture: Mixture) -> Maker:
             "Only a histogram's intervals can be simulated; these overlap or include exact values, so how they arose "
             "is unknown. Use the resampled bootstrap."
         )
-    edges: Any = np.unique([-np.inf, *lower, *upper, np.inf])
+    edges = np.unique([-np.inf, *lower, *upper, np.inf])
     bins = Intervals(edges[:-1], edges[1:])
     masses, whole = mixture.pdf(bins), bins.as_batch()
 
-    def simulate(generator: np.random.Generator) -> Batch:
-        counts = generator.multinomial(n, masses / masses.sum())
-        return whole._replace(weights=counts.astype(np.float64)).take(np.flatnonzero(counts))
+    def simulate(generator: np.random.Generator, number: int) -> Stack:
+        counts = generator.multinomial(n, masses / masses.sum(), number)
+        return Stack(whole.values[None], counts * 1.0, intervals=whole.intervals)
 
     return simulate

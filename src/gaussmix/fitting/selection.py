@@ -11,7 +11,6 @@ import numpy as np
 
 from ..checks import plural, whole_number
 from ..display import Listing, Summarised
-from ..em import guard
 from ..em.grid import Grid, Key
 from ..em.problem import Outcome, Problem
 from ..em.rounding import blurred_share
@@ -180,7 +179,7 @@ def select_source(
     winner = judge.choose(finished)
     problem, outcome, _ = finished[winner]
     outcome = run_on_all_rows(survey, problem, outcome.components, options.stopping(survey.n))
-    best = as_fit(survey, problem, outcome, classes, False, _edge_note(problem.k, request.ks))
+    best = as_fit(survey, problem, outcome, classes, False, edge_note(problem.k, request.ks))
     fits = {winner: best}
     for key, candidate in sorted(finished.items(), key=lambda item: judge.plain(item[1])):
         if key != winner and judge.plain(candidate) < getattr(best, request.criterion) - 1e-6:
@@ -216,7 +215,7 @@ class _Judge:
         """What the sample suggests for all rows, once the sample's own overfitting is taken off."""
         if search.best is None:
             return math.inf
-        outcome, scale = search.best.outcome, self.survey.n / search.sample.n
+        outcome, scale = search.best, self.survey.n / search.sample.n
         loglik = outcome.loglik - search.best.thin_penalty
         loglik = scale * loglik - (scale - 1) * search.problem.parameter_count / 2
         return self.value(search.problem, loglik, scale * outcome.doubt) + (
@@ -227,14 +226,12 @@ class _Judge:
         return self.value(candidate.problem, candidate.outcome.loglik, candidate.outcome.doubt)
 
     def guarded(self, candidate: _Finished) -> float:
-        return self.plain(candidate) + 2 * guard.penalty(
-            candidate.problem, candidate.outcome.components, across_models=True
-        )
+        return self.plain(candidate) + 2 * candidate.outcome.thin_penalty
 
     def on_grid(self, candidate: _Finished) -> bool:
         """Whether a component is no wider than the cells that its values were rounded to."""
         assert candidate.search.best
-        blur = candidate.search.best.outcome.blur
+        blur = candidate.search.best.blur
         return bool(blur.any() and blurred_share(candidate.outcome.components, blur).max() > 1 / 12)
 
     def choose(self, finished: dict[Key, _Finished]) -> Key:
@@ -261,9 +258,9 @@ def _feasible(survey: Survey, family: Family, k: int, classes: Classes) -> Probl
 def _collapse(survey: Survey, search: Search) -> str | None:
     if search.best is None:
         return "Every start ended in a singular covariance."
-    outcome = search.best.outcome
+    outcome = search.best
     smallest = min(outcome.components.weights[: search.problem.k].tolist()) * survey.n
-    if smallest < guard.rows_for_own_spread(search.problem):
+    if smallest < search.problem.least_rows:
         return f"Collapsed: a component rests on {plural(round(smallest, 1), 'row')}."
     if outcome.floored.max() >= 0 and search.problem.k > 1:
         return f"Collapsed: a component has no width in {survey.name(outcome.floored.max())}."
@@ -276,7 +273,9 @@ def _finish(
     """Each candidate on all rows and the exact likelihood. On large data, those that cannot win stop early."""
     survey, finished = judge.survey, dict[Key, _Finished]()
     stopping = survey.options.stopping(survey.n)
-    stopping = stopping._replace(tol=max(stopping.tol, _TABLE_TOL), max_steps=min(stopping.max_steps, 500), calm=1.0)
+    stopping = stopping._replace(
+        tol=max(stopping.tol, _TABLE_TOL), max_steps=min(stopping.max_steps, 500), calm=1.0, judged=True
+    )
     done = count(1)
 
     def finish(key: Key) -> None:
@@ -284,7 +283,7 @@ def _finish(
         lead = math.inf if survey.whole else min(map(judge.guarded, finished.values()), default=math.inf)
         target = -math.inf if problem.prior else (judge.value(problem, 0, 0) - lead) / 2
         try:
-            problem, start = hand_over(survey, problem, search)
+            problem, start = hand_over(survey, problem, search.best)
             finished[key] = _Finished(
                 problem, run_on_all_rows(survey, problem, start, stopping._replace(target=target)), search
             )
@@ -296,7 +295,7 @@ def _finish(
     return {key: finished[key] for key in searched if key in finished}
 
 
-def _edge_note(k: int, asked: list[int]) -> tuple[str, ...]:
+def edge_note(k: int, asked: list[int]) -> tuple[str, ...]:
     if len(asked) > 1 and (k == asked[-1] or k == asked[0] > 1):
         return (f"The best k, {k}, is at the edge of the range that was tried. Try a wider range.",)
     return ()

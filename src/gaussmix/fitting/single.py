@@ -10,7 +10,7 @@ from ..checks import plural, whole_number
 from ..distribution.components import Components, parse_means
 from ..distribution.mixture import Mixture
 from ..em.problem import Problem, starting_components
-from ..em.search import Search
+from ..em.search import ATTEMPT, Search
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
@@ -67,7 +67,8 @@ def fit(
         seed: the same call with the same seed gives the same bits, on any number of threads.
         threads: all the processor's by default.
         progress: True for a bar on a terminal, or a function that takes a `Progress`.
-        checkpoint: a path at which the current mixture is kept. The same call resumes from it.
+        checkpoint: a path at which the current mixture is kept. The same call resumes from it, unless it
+            has `steps`.
     """
     options = Options(
         steps=steps,
@@ -140,23 +141,21 @@ def fit_source(
     family = find_family(covariance, source.width)
     check_size(Size(k, source.width, family.form))
     survey = Survey(source, options, k, searching=start is None)
-    problem, notes = survey.problem(family, k), ()
-    checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem)
-    if start is not None:
+    problem = survey.problem(family, k)
+    checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
+    notes: tuple[str, ...] = ()
+    if checkpoint and checkpoint.resumable and options.steps is None:
+        problem, notes = problem._replace(floors=checkpoint.floors), ("Resumed from the checkpoint.",)
+        components = starting_point(survey, problem, checkpoint.resumable)
+    elif start is not None:
         components = starting_point(survey, problem, start)
-    elif checkpoint and checkpoint.resumable and options.steps is None:
-        problem = problem._replace(floors=checkpoint.floors)
-        components, notes = (
-            starting_point(survey, problem, checkpoint.resumable),
-            ("Resumed from the checkpoint.",),
-        )
     else:
         search, rounds = Search(problem, survey.sample, options.seed, options.threads), count(1)
         if options.steps is None:
             search.run(options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
         else:
-            search.attempt(search.seeds(1), steps=0)
-        problem, components = hand_over(survey, problem, search)
+            search.attempt(search.seeds(1), ATTEMPT._replace(max_steps=0))
+        problem, components = hand_over(survey, problem, search.best)
 
     def watch(steps: int, loglik: float, current: Components) -> None:
         if checkpoint and checkpoint.due:
@@ -166,10 +165,7 @@ def fit_source(
     outcome = run_on_all_rows(survey, problem, components, options.stopping(survey.n), watch)
     result = as_fit(survey, problem, outcome, classes, start is not None, notes)
     if checkpoint:
-        checkpoint.save(
-            as_mixture(survey, problem, outcome.components, classes) if problem.floors.ndim > 1 else result.mixture,
-            problem.floors,
-        )
+        checkpoint.save(result.mixture, result._floors)
     report(Progress("Fitting", result.n_iter, options.steps, result.loglik))
     return result
 

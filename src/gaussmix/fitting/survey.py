@@ -1,5 +1,6 @@
 """What is learned from the data before any fit, and shared by all the fits to them."""
 
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -24,7 +25,26 @@ _ROWS_PER_COMPONENT = 100
 _GLANCE_ROWS = 1024  # without a search
 
 
-class Survey:
+@dataclass(eq=False, repr=False)
+class Subject:
+    """What a finished fit says about its data."""
+
+    options: Options
+    n: float
+    names: tuple[str, ...] | None
+    notes: list[str]
+    values: Floats  # some rows of the modelled columns
+    set_aside: SetAside | None = None
+
+    def name(self, modelled_column: int) -> str:
+        return column_name(self.names, int(self.set_aside.kept[modelled_column]) if self.set_aside else modelled_column)
+
+
+def empty_rows_note(count: int) -> list[str]:
+    return [f"Left out {plural(count, 'row')} with no observed value."] if count else []
+
+
+class Survey(Subject):
     def __init__(self, source: Source, options: Options, k: int, searching: bool = True) -> None:
         """`k` is the most components that will be fitted."""
         self.source, self.options = source, options
@@ -35,9 +55,7 @@ class Survey:
         self.cells = (
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
-        self.notes = list(source.notes)
-        if profile.empty_rows:
-            self.notes.append(f"Left out {plural(profile.empty_rows, 'row')} with no observed value.")
+        self.notes = [*source.notes, *empty_rows_note(profile.empty_rows)]
         count = (
             max(_SEARCH_ROWS, _ROWS_PER_COMPONENT * k)
             if searching
@@ -53,13 +71,8 @@ class Survey:
         if self.set_aside:
             self.columns = self.set_aside.kept
             self.sample = self.sample.restricted(self.columns)
-        self.d = self.sample.d
+        self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
         self._moments: dict[Form, tuple[Floats, Floats]] = {}
-
-    def name(self, modelled_column: int) -> str:
-        return column_name(
-            self.source.names, modelled_column if self.columns is None else int(self.columns[modelled_column])
-        )
 
     def problem(self, family: Family, k: int) -> Problem:
         options = self.options

@@ -13,6 +13,7 @@ from ..checks import Floats, column_name
 from ..errors import GaussmixError
 from ..threads import each
 from .extremes import Extremes, find_extremes
+from .language.structs import data_address
 from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, Tile, lane_of, new_tile
 from .shelf import Shelf, shelf_for
 from .sweep import CUTOFF, new_sweep, sweep_rows
@@ -60,7 +61,7 @@ class Batch(NamedTuple):
         """The record for compiled code, which keeps this batch alive."""
         values = self.values
         rows = Rows(
-            address=values.ctypes.data,
+            address=data_address(values),
             count=len(values if self.order is None else self.order),
             stride=values.strides[0],
             columns=(np.arange(values.shape[1]) if columns is None else columns) * values.strides[1],

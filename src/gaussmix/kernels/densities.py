@@ -14,7 +14,7 @@ _FARTHEST_SHARED = 300.0
 
 @routine
 def prepare(parameters: Parameters, densities: Densities) -> bool:
-    """Fill in `densities`. False unless the mixture is valid."""
+    """Fill in `densities`. False if a covariance is not positive definite."""
     weights, covariances, factors = parameters.weights, parameters.covariances, densities.factors
     k, d = parameters.means.shape
     log_determinant = 0.0
@@ -37,12 +37,10 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
                     sharpness[c] += factors[j, i, c] * factors[j, i, c]
         else:
             copy(densities.sharpness[0], sharpness)
-        if not (math.isfinite(log_determinant) and weights[j] >= 0):
+        if not math.isfinite(log_determinant):
             return False
         densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2
     if len(weights) > k:
-        if not weights[k] >= 0:
-            return False
         densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
     densities.inverted = False
     has_basis = len(densities.basis) > 0 and (densities.tied or len(parameters.axes) > 0)
