@@ -1,0 +1,32 @@
+"""Print Markdown tables of speed and quality, beside peers that are timed in the same run."""
+
+import argparse
+import re
+import warnings
+from pathlib import Path
+
+from sklearn.exceptions import ConvergenceWarning
+
+from . import features, quality, startup, steps
+from .report import Request, machine
+
+SUITES = {"steps": steps.run, "quality": quality.run, "features": features.run, "startup": startup.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; all by default")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the CSV files of the quality suite")
+    parser.add_argument("--only", type=re.compile, default="", metavar="PATTERN", help="a regex for the cases to run")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite named {', '.join(sorted(unknown))}; choose from {', '.join(SUITES)}")
+    warnings.simplefilter("ignore", ConvergenceWarning)  # a fixed number of steps never converges
+    print(machine())
+    for name in arguments.suites or SUITES:
+        print(f"\n## {name}")
+        SUITES[name](Request(arguments.only, arguments.data))
+
+
+if __name__ == "__main__":
+    main()
