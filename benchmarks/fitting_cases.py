@@ -61,14 +61,16 @@ def mclust(options: str = "", family: str = "VVV") -> R:
 
 def family_cases(code: str) -> list[Case]:
     peers: dict[str, Any] = {MCLUST: mclust(family=code)}
+    shapes = [SMALL]  # on more rows, mclust's time is that of its hierarchical start, whatever the family
     if code in IN_SKLEARN:
+        shapes.append(MEDIUM)
         peers[SKLEARN] = partial(estimate, covariance_type=IN_SKLEARN[code])
     from_start = R(
         f'me(x, "{code}", z, control = emControl(tol = c(1e-7, 1e-8)))',
         "z <- unmap(max.col(-apply(means, 1, function(mean) colSums((t(x) - mean)^2))))",
     )
     return [
-        Case(f"fit {code}", [SMALL, MEDIUM], partial(fit, covariance=code), peers, "loglik"),
+        Case(f"fit {code}", shapes, partial(fit, covariance=code), peers, "loglik"),
         Case(
             f"start {code}", [MEDIUM], lambda p: fit(p, covariance=code, start=p.start), {MCLUST: from_start}, "loglik"
         ),
@@ -95,7 +97,7 @@ def bootstrap_case(name: str, parametric: bool) -> Case:
     in_r = f'MclustBootstrap(model, {REPLICATES}, "{"pb" if parametric else "bs"}", verbose = FALSE)'
     return Case(
         f"{name}, {REPLICATES} replicates",
-        [SMALL, Shape(2000, 2, 3)],
+        [SMALL, Shape(1000, 2, 3)],
         lambda p: gm.bootstrap(p.fit, p.rows, REPLICATES, parametric=parametric),
         {MCLUST: R(in_r, f"model <- {mclust().call}")},
     )
@@ -131,7 +133,7 @@ CASES = [
     Case("missing cells", [SMALL, LARGE, Shape(5000, 40, 3)], partial(fit, form="holed")),
     Case(
         f"weights, {STEPS} steps",
-        [SMALL, LARGE],
+        [SMALL, Shape(50_000, 8, 8)],
         lambda p: steps(p, sample_weight=p.weights),
         {POMEGRANATE: lambda p: pomegranate_steps(p, p.rows, STEPS, p.weights)},
     ),
@@ -198,6 +200,6 @@ CASES = [
         {SKLEARN: estimate},
         "loglik",
     ),
-    Case("layer start", [SMALL, LARGE], partial(converge, estimator=Layer), {SKLEARN: converge}, "loglik"),
+    Case("layer start", [SMALL, MEDIUM], partial(converge, estimator=Layer), {SKLEARN: converge}, "loglik"),
     Case("layer partial_fit", [SMALL, LARGE], lambda p: Layer(p.k).partial_fit(p.rows).partial_fit(p.rows)),
 ]
