@@ -11,6 +11,10 @@ _MOST_COLUMNS = 300
 _EXPLAINED = 1e-9  # the share of a column's variance that rounding may leave
 
 
+def rows_to_detect(d: int) -> int:
+    return (_ROWS_PER_COLUMN + 1) * d if d <= _MOST_COLUMNS else 0
+
+
 def find_set_aside(profile: Profile, sample: Floats, spacing: Floats, dependent_too: bool) -> SetAside | None:
     d = len(profile.lowest)
     constant = profile.lowest == profile.highest
@@ -30,8 +34,20 @@ def find_set_aside(profile: Profile, sample: Floats, spacing: Floats, dependent_
     return SetAside(kept, columns, intercepts[columns], matrix, tolerances[columns])
 
 
+def _clearly_independent(rows: Floats) -> bool:
+    centred = rows - rows.mean(axis=0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), 1e-300)
+    products = centred.T @ centred
+    try:
+        return bool((np.linalg.cholesky(products).diagonal() ** 2 > 10 * _EXPLAINED * products.diagonal()).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
 def _dependences(everything: Floats, spacing: Floats) -> dict[int, tuple[Floats, float, float]]:
     """For each column that earlier ones determine: its slopes, intercept and tolerance."""
+    if _clearly_independent(everything):
+        return {}
     # A wild row would explain nearly all of every column's variance.
     offsets = np.abs(everything - np.median(everything, axis=0))
     reach = 100 * np.quantile(offsets, 0.9, axis=0)

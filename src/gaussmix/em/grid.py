@@ -7,16 +7,21 @@ from ..distribution.components import Components
 from ..kernels.records import Form
 from ..threads import each
 from .runner import Seed
-from .search import P, Search
+from .search import Search
 
 Key = tuple[str, int]  # a family's code, and k
 _ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
+_WAVES = 6
+_LEADERS = 4  # candidates that swap solutions with their relatives
+_RELATIVES = 4
+_SEARCHED = 2  # candidates that get a search of their own
 
 
 class Grid:
     def __init__(self, searches: dict[Key, Search], cost: Callable[[Search], float], threads: int) -> None:
         """`cost` gives the criterion of a search's best candidate so far."""
         self.searches, self._cost, self._threads = searches, cost, threads
+        self._costs: dict[tuple[Key, float], float] = {}
         self._tried: dict[tuple[Key, Key], float] = {}  # (to, from) -> the score that it came with
 
     def run(self, effort: float, report: Callable[[], None]) -> None:
@@ -27,12 +32,12 @@ class Grid:
             self._threads,
         )
         searched: set[Key] = set()
-        for _ in range(math.ceil(P("WAVES", 6) * effort)):
+        for _ in range(math.ceil(_WAVES * effort)):
             ranked = self._ranked(list(self.searches))
-            leaders = ranked[: math.ceil(P("LEAD", 4) * effort)]
-            fresh = [key for key in leaders[: math.ceil(P("DEEP", 2) * effort)] if key not in searched]
+            leaders = ranked[: math.ceil(_LEADERS * effort)]
+            fresh = [key for key in leaders[: math.ceil(_SEARCHED * effort)] if key not in searched]
             searched.update(fresh)
-            each(lambda key: self.searches[key].run(effort * P("EFF", 0.5), report), fresh, self._threads)
+            each(lambda key: self.searches[key].run(effort / 3, report), fresh, self._threads)
             offers = self._offers(leaders, ranked)
             improved = each(lambda offer: self.searches[offer[0]].attempt(offer[1]), offers, self._threads)
             report()
@@ -65,7 +70,7 @@ class Grid:
         offers: dict[Key, list[Components]] = {}
         for leader in leaders:
             code, k = leader
-            related = [key for key in ranked if key[1] == k and key != leader][: int(P("REL", 4))]
+            related = [key for key in ranked if key[1] == k and key != leader][:_RELATIVES]
             for other in related + [key for key in ranked if key[0] == code and abs(key[1] - k) == 1]:
                 for to, source in [(leader, other), (other, leader)]:
                     if to[1] > 1 and self.searches[source].score > self._tried.get((to, source), -math.inf) + 0.5:
@@ -81,4 +86,10 @@ class Grid:
         return donor.moves.grown(donor.generator, 0) if to[1] > source[1] else donor.moves.shrunk(0)
 
     def _ranked(self, keys: list[Key]) -> list[Key]:
-        return sorted((key for key in keys if self.searches[key].best), key=lambda key: self._cost(self.searches[key]))
+        return sorted((key for key in keys if self.searches[key].best), key=self._cost_of)
+
+    def _cost_of(self, key: Key) -> float:
+        search = self.searches[key]
+        if (key, search.score) not in self._costs:
+            self._costs[key, search.score] = self._cost(search)
+        return self._costs[key, search.score]

@@ -61,18 +61,24 @@ def _divergence(own: Matrix, wider: Matrix, squares: Matrices) -> float:
 
 
 @routine
+def _clip(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@routine
 def judge(run: Run, guard: Guard) -> None:
     """Pass the verdict on a finished run."""
     mixture, wider, n, k = run.current, run.image.covariances, run.history.rows, len(run.current.means)
     # 1 with fewer rows than parameters, fading to 0 at twice as many. It is the same for every candidate.
-    scarcity = min(max(2 - n / guard.parameters, 0.0), 1.0)
+    # Up to two columns there are few accidents to fit, and thin components are the only danger.
+    scarcity = _clip(2 - n / guard.parameters) * _clip((mixture.means.shape[1] - 2) / 3)
     penalty, shrunk = 0.0, False
     guard.thin_penalty, guard.collapsed = 0.0, False
     for j in range(k if k > 1 else 0):
         rows = n * mixture.weights[j]
         guard.collapsed |= rows < guard.least_rows or run.model.floored[j] >= 0
-        # 1 for a component too small for a covariance of full rank, fading to 0 at twice that size.
-        thinness = min(max(2 - rows / (guard.span + 1), 0.0), 1.0)
+        # 1 for a component too small for a covariance of full rank, fading to 0 at about twice that size.
+        thinness = _clip(1 - (rows - guard.span - 1) / max(guard.span, 2))
         if guard.span > 0 and scarcity + thinness > 0:
             if not shrunk:
                 shrink(mixture, n, BORROWED_PER_COLUMN * guard.span, wider, run.model.squares[0])

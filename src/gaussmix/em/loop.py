@@ -92,7 +92,7 @@ def _ridge_cost(run: Run) -> float:
 def _accept(run: Run, objective: float) -> None:
     if run.textbook and run.settled == 0 and abs(objective - run.objective) < run.tol and run.steps + 1 < run.max_steps:
         run.settled, run.max_steps = 1, run.steps + 2  # the M step that goes with this E step is still taken
-    run.objective = objective
+    rise, run.objective = objective - run.objective, objective
     copy(run.trial.values, run.current.values)
     copy(run.statistics.values, run.accepted.values)
     copy(flat(run.densities.sharpness), flat(run.sharpness))
@@ -107,7 +107,7 @@ def _accept(run: Run, objective: float) -> None:
         _propose(run, 0.0, True)
         run.objective = -math.inf
     else:
-        _propose(run, 0.0 if run.textbook else _look_ahead(run), False)
+        _propose(run, 0.0 if run.textbook else _look_ahead(run, rise), False)
 
 
 @routine
@@ -120,12 +120,14 @@ def _count_step(run: Run) -> None:
 
 
 @routine
-def _look_ahead(run: Run) -> float:
+def _look_ahead(run: Run, rise: float) -> float:
     """Stop if too little gain is left. Returns the share of a leap to take."""
     history = run.history
-    gain = measure_step(history, run.current, run.image, run.densities)
+    # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
+    plain = not history.primed and run.model.ridge == 0 and not 1e-4 * run.tol <= rise <= 10 * run.calm_gain
+    gain = rise if plain else measure_step(history, run.current, run.image, run.densities)
     run.model.precision = max(min(0.01 * gain / history.rows, 1e-5), 1e-18)
-    leaping = history.primed or gain < run.calm_gain
+    leaping = not plain and (history.primed or gain < run.calm_gain)
     # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
     to_come = max(plan_leap(history, run.current, run.densities) if leaping else 0.0, 10 * gain)
     run.settled = run.settled + 1 if to_come < run.tol else 0

@@ -23,21 +23,29 @@ class Moves:
         self._shares = components.weights[: self.k] / components.weights[: self.k].sum()
         self._pooled = np.tensordot(self._shares, components.covariances, 1)
 
-    def relocate(self, generator: np.random.Generator, boldness: float) -> Components:
-        """Merge two components, and use the spare one elsewhere. With no boldness, the most promising such move."""
-        pair = self._pairs[_rank(generator, len(self._pairs), boldness)]
+    def relocate(self, generator: np.random.Generator, failures: int) -> Components:
+        """Merge two components, and use the spare one elsewhere: the most promising way first, then ever bolder."""
+        pair = self._pairs[_rank(generator, len(self._pairs), failures)]
         result = self._merged(*pair)
-        if generator.random() < boldness / 2:
+        boldness = min(failures / max(self.k / 2, 4), 1.0)
+        if failures % 4 == 3 or generator.random() < boldness / 3:
             self._plant(result, pair[1], generator)
         else:
-            choices = [i for i in self._split_order if i % self.k not in pair] or self._split_order
-            self._split(
-                result,
-                choices[_rank(generator, len(choices), boldness)],
-                pair[1],
-                generator if boldness > generator.random() else None,
-            )
+            cuts = [cut for cut in self._split_order if cut % self.k not in pair] or self._split_order
+            at_random = generator if generator.random() < 0.7 * boldness else None
+            self._split(result, cuts[_rank(generator, len(cuts), failures)], pair[1], at_random)
+        if failures % 4 == 2:  # forgetting the shapes lets a whole neighbourhood rearrange
+            result.weights[: self.k], result.covariances[:] = result.weights[: self.k].mean(), self._pooled
         return result
+
+    def jolt(self, generator: np.random.Generator) -> Components:
+        """Nearly the same mixture, but with no hold on its borderline rows, which stick where rows are scarce."""
+        weights, means, covariances = self.components
+        noise = generator.standard_normal(means.shape) * generator.uniform(0.5, 2) / np.sqrt(self.d)
+        shift = (
+            noise * np.sqrt(self._pooled) if self.components.diagonal else noise @ np.linalg.cholesky(self._pooled).T
+        )
+        return Components(weights, means + shift, covariances + generator.random() * (self._pooled - covariances))
 
     def permute(self, generator: np.random.Generator) -> Components:
         """For components that differ in their constraints or labels."""
@@ -130,7 +138,7 @@ class Moves:
 
     @cached_property
     def _split_order(self) -> list[int]:
-        """The cuts, by how far the component's rows are from normal along them (Jarque and Bera's statistic)."""
+        """The cuts: in turn by how far the rows are from normal along them (after Jarque and Bera), and by size."""
         rows, weights, scorer = self._examined
         labels = scorer.score(Batch(rows), "labels")
         offsets, counts = rows - self.components.means[labels], np.bincount(labels, weights, self.k) + 1e-9
@@ -147,7 +155,10 @@ class Moves:
             # A flat top is the mark of two groups; heavy tails less so. The last term serves shared covariances.
             shape = third**2 / second**3 / 12 + np.where(flatness > 0, flatness**2 / 6, np.minimum(flatness**2, 9) / 48)
             scores.append(counts * (shape + np.maximum(second - 1, 0) ** 2))
-        return np.argsort(-np.concatenate(scores), kind="stable").tolist()
+        by_shape = np.argsort(-np.concatenate(scores), kind="stable")
+        # Among overlapping neighbours every component looks flat, and one that covers two groups only looks large.
+        by_size = np.argsort(-np.log(self._shares) - self.components.log_volumes / self.d, kind="stable")
+        return list(dict.fromkeys(np.column_stack([by_shape, np.resize(by_size, len(by_shape))]).ravel().tolist()))
 
     def _split(self, result: Components, cut: int, spare: int, generator: np.random.Generator | None) -> None:
         """Halve a component into itself and `spare`: along a chosen cut, or with a generator along a random one."""
@@ -184,6 +195,6 @@ class Moves:
         result.covariances[spare] = self.components.covariances[owner] * generator.uniform(0.1, 1) ** (2 / self.d)
 
 
-def _rank(generator: np.random.Generator, count: int, boldness: float) -> int:
-    """A place in a ranking: the top for no boldness, and anywhere, though more often high, for the most."""
-    return min(int((count + 1) ** (boldness * generator.random())) - 1, count - 1)
+def _rank(generator: np.random.Generator, count: int, failures: int) -> int:
+    """A place in a ranking: more often high than low, and further down as failures mount."""
+    return min(int(min(count + 1, 1 + 1.5 * failures) ** generator.random()) - 1, count - 1)

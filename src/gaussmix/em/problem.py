@@ -13,6 +13,7 @@ from ..families.prior import PseudoRows
 from ..families.table import Family
 from ..kernels.batch import Integers
 from ..kernels.records import Cells, Size
+from ..kernels.sweep import CUTOFF
 
 
 class Problem(NamedTuple):
@@ -59,6 +60,7 @@ class Stopping(NamedTuple):
     textbook: bool = False
     calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
     target: float = -math.inf
+    cutoff: float = CUTOFF["float64"]  # the log of the least posterior that counts, for rows in one block
     judged: bool = False  # by the guard
     healthy_only: bool = False
     borrowed_rows: float = 0  # by which a few steps before the run shrink the covariances toward the pooled one

@@ -26,7 +26,7 @@ class Rounding(NamedTuple):
     most_values: int  # the distinct values of the richest column
 
 
-def measure_rounding(sample: Batch, ordered: Floats) -> Rounding:
+def measure_rounding(sample: Batch, ordered: Floats, blurred: bool) -> Rounding:
     """`ordered` holds each column's values in order as a row, missing ones last."""
     gaps = np.diff(ordered, axis=1)
     gaps[~(gaps > 0)] = np.inf
@@ -41,7 +41,7 @@ def measure_rounding(sample: Batch, ordered: Floats) -> Rounding:
     )
     floor_shares = np.where((steps <= 1) | (sample.intervals is not None), _POINT, 1.0)
     blur = None
-    if sample.intervals is None:
+    if blurred and sample.intervals is None:
         piled = (
             (ordered[:, _PILE - 1 :] == ordered[:, : 1 - _PILE]).any(axis=1) if ordered.shape[1] >= _PILE else steps < 0
         )

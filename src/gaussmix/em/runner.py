@@ -11,6 +11,7 @@ from ..families.maximise import find_log_prior
 from ..families.table import BY_CODE
 from ..families.ties import tie_covariances, tie_means
 from ..families.workspace import Model, Ties
+from ..kernels.pruning import prune
 from ..kernels.records import (
     NO_ROWS,
     Form,
@@ -34,6 +35,7 @@ from .stacked import Jobs, run_jobs
 Watcher = Callable[[int, float, Components], None]  # steps so far, the objective, the current mixture
 _BURST_COST = 2e9  # operations between returns to Python: about a twentieth of a second
 BURST_STEPS = 512
+_LEAST_PRUNED = 12  # components
 _NO_TIES = Ties()
 
 
@@ -102,6 +104,7 @@ class Runner:
         run, sweep = self._run, self._sweep
         self._set_up(problem, stopping)
         sweep.rows = rows if isinstance(rows, Rows) else NO_ROWS
+        sweep.prune = prune.address() if sweep.rows.nearby and problem.k >= _LEAST_PRUNED else 0
         try:
             self._start(start, stopping.borrowed_rows)
             trace: list[float] = []
@@ -150,6 +153,7 @@ class Runner:
         run.max_steps, run.tol, run.textbook = stopping[:3]
         run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
         self._guard.healthy_only = stopping.healthy_only
+        self._sweep.cutoff, self._sweep.prune = stopping.cutoff, 0
 
     def _start(self, start: Components | Seed, borrowed_rows: float) -> None:
         run, seeding = self._run, self._seeding

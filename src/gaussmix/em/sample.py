@@ -17,16 +17,17 @@ _TILE_ROWS = 384
 class Sample:
     """Contiguous float64 rows, with their rounding and a robust location and scale."""
 
-    def __init__(self, batch: Batch, incomplete: bool) -> None:
+    def __init__(self, batch: Batch, incomplete: bool, blurred: bool = True) -> None:
         self.batch = batch._replace(values=np.ascontiguousarray(batch.values, np.float64))
         self.incomplete = incomplete
         self.count, self.d = batch.values.shape
         self.n = float(self.count if batch.weights is None else batch.weights.sum())
         self._ordered = np.sort(self.batch.values.T, axis=1)
-        self.rounding: Rounding = measure_rounding(self.batch, self._ordered)
+        self.rounding: Rounding = measure_rounding(self.batch, self._ordered, blurred)
+        self._blurred = blurred
 
     def restricted(self, columns: Integers) -> "Sample":
-        return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete)
+        return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self._blurred)
 
     @cached_property
     def rows(self) -> Rows:
@@ -34,9 +35,16 @@ class Sample:
         batch = self.batch._replace(blur=self.rounding.blur)
         if self.incomplete:
             return batch.arranged(True).rows()
-        if self.count > 4 * _TILE_ROWS and batch.intervals is None:
-            batch = batch.take(_by_locality(self._clipped / self.scale))
-        return batch.rows()
+        if self.count <= 4 * _TILE_ROWS or batch.intervals is not None:
+            return batch.rows()
+        rows = batch.take(_by_locality(self._clipped / self.scale)).rows()
+        rows.nearby = batch.labels is None and self.count > _TILE_ROWS * 2**self.d
+        return rows
+
+    @cached_property
+    def patterns(self) -> int:
+        """How many different sets of missing cells the rows have."""
+        return len({pattern.tobytes() for pattern in np.packbits(np.isnan(self.batch.values), axis=1)})
 
     @cached_property
     def _quantiles(self) -> Floats:

@@ -4,7 +4,6 @@ Work is handed out in rounds of a fixed size, so the result does not depend on t
 """
 
 import math
-import os
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -23,17 +22,14 @@ from .sample import Sample
 from .seeding import Geometry
 
 
-def P(name, default):
-    return float(os.environ.get(name, default))
-
-
 _ROUND = 4
+_START_ROUNDS = 3
+_PATIENCE = 12
 _SAME = 0.05  # optima this close in log-likelihood count as one
 _THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
-ATTEMPT = Stopping(max_steps=100, tol=P("TOL", 0.05), calm=0.03, judged=True)
+ATTEMPT = Stopping(max_steps=100, tol=_SAME, calm=0.03, cutoff=-14, judged=True)
 LLOYD_STEPS = 3
-SWEEPS = [0]
 
 
 def draws_for(k: int, generator: np.random.Generator) -> Floats:
@@ -59,10 +55,16 @@ class Search:
             healthy_only=healthy_only, borrowed_rows=scarce * BORROWED_PER_COLUMN * problem.span
         )
         self._cost = sample.count * self._size.row_cost
+        if self._rows.nearby:  # a tile skips all but its neighbours
+            self._cost = self._cost * min(problem.k, 12) // problem.k
+        if sample.incomplete:  # each pattern of gaps has its own small inverses
+            self._cost += sample.patterns * problem.k * problem.d * 600
+        self._round = _ROUND if self._cost < 3 * _AFFORDABLE_COST else _ROUND // 2
         self._threads = threads if self._cost > _THREADED_COST else 1
         self._shelf = shelf_for(self._size)
         self._geometries: dict[float | None, Geometry] = {}
         self._seeded = 0
+        self._arrivals = 0  # of runs at the best optimum
         self._moves: Moves | None = None
         self._distinct_roles = bool(problem.bindings) or sample.batch.labels is not None
 
@@ -83,35 +85,46 @@ class Search:
             self.attempt(self.seeds(1))
             return
         effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
-        choices = problem.size.k + problem.size.noise + problem.d + 2 * self._distinct_roles - 2
-        for _ in range(math.ceil(effort * min(choices, P("STARTS", 4)))):
-            self.attempt(self.seeds(_ROUND))
+        choices = problem.k + self._size.noise + problem.d + 2 * self._distinct_roles - 2
+        for _ in range(math.ceil(effort * min(choices, _START_ROUNDS))):
+            self.attempt(self.seeds(self._round))
             report()
-        if problem.k > 1:
-            self.improve(math.ceil(effort * min(2 * choices, P("PAT", 8)) - 2), report)
-
-    def improve(self, patience: int, report: Callable[[], None] = lambda: None) -> None:
-        """Rounds of moves, until `patience` in a row have failed."""
-        failures = 0
-        for _ in range(5 * patience + self.problem.k if patience > 0 and self.best else 0):
-            boldness = [min(1.0, (i + _ROUND * failures) / 6) for i in range(_ROUND)]
-            starts = [self.moves.relocate(self.generator, bold) for bold in boldness]
-            if self._distinct_roles:
-                starts[-1] = self.moves.permute(self.generator)
-            failures = 0 if self.attempt(starts) else failures + 1
-            report()
-            if failures == patience:
+            few_ways = problem.k <= 3 or self._round < _ROUND
+            if few_ways and self._arrivals >= self._round * 0.75 * max(effort, 1):
                 break
+        if problem.k > 1 and self.best:
+            self._improve(math.ceil(effort * min(2 * choices - 2, _PATIENCE)), report)
+
+    def _improve(self, patience: int, report: Callable[[], None]) -> None:
+        """Rounds of moves, until `patience` in a row have failed."""
+        # An optimum that many independent starts reach is seldom beaten.
+        agreement = self._arrivals / self._seeded if self.problem.k <= 3 or self._cost > _THREADED_COST else 0
+        failures, allowed = 0, patience / (6 if agreement >= 0.75 else 2 if agreement >= 0.4 else 1)
+        turns = range(_ROUND) if self._round == _ROUND else (0, _ROUND - 1)
+        for _ in range(2 * patience + self.problem.k // 4):
+            if failures >= allowed:
+                break
+            starts: list[Components | Seed] = [
+                self.moves.relocate(self.generator, _ROUND * failures + turn) for turn in turns
+            ]
+            if self._distinct_roles:
+                starts[0] = self.moves.permute(self.generator)
+            if self._stopping.borrowed_rows and failures:
+                starts[-1] = self.moves.jolt(self.generator)
+            if failures >= _PATIENCE / 3:
+                starts[1:2] = self.seeds(1)
+            failures, allowed = (0, patience) if self.attempt(starts) else (failures + 1, allowed)
+            report()
 
     def seeds(self, count: int) -> list[Seed]:
         """The next starts. The kinds take turns: each geometry, and careful or careless centres."""
         spherings, k = self.sample.spherings(self.problem.family), self.problem.k
         seeds = []
         for turn in range(self._seeded, self._seeded + count):
-            sphering = spherings[turn % len(spherings)]
+            sphering = spherings[turn * self._round // _ROUND % len(spherings)]
             if sphering not in self._geometries:
                 self._geometries[sphering] = self.sample.geometry(sphering, self.problem.family.form, self._anchors())
-            careless = turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
+            careless = turn >= 3 and turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
             draws = draws_for(k, self.generator)
             seeds.append(Seed(self._geometries[sphering], draws, careless, 0 if careless else LLOYD_STEPS))
         self._seeded += count
@@ -127,7 +140,8 @@ class Search:
                 return runner.run(self.problem, self._rows, start, stopping)
 
         for outcome in each(follow, starts, self._threads):
-            SWEEPS[0] += len(outcome.trace)
+            if outcome.score > self.score - 5 * _SAME:
+                self._arrivals = 1 + self._arrivals * (outcome.score < self.score + 5 * _SAME)
             if outcome.status != ABANDONED and outcome.score > self.score + _SAME / 5:
                 self.best, self._moves = outcome, None
         return self.score > before + 2 * _SAME

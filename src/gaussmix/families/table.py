@@ -21,12 +21,12 @@ class Family(NamedTuple):
 
     def parameter_count(self, k: int, d: int) -> int:
         copies = {"I": 0, "E": 1, "V": k}
-        sizes = (1, d - 1, d * (d - 1) // 2)
-        return sum(copies[letter] * size for letter, size in zip(self.letters, sizes, strict=True))
+        letters = self.letters
+        return copies[letters[0]] + copies[letters[1]] * (d - 1) + copies[letters[2]] * d * (d - 1) // 2
 
     def rows_needed(self, k: int, d: int) -> int:
         """With fewer rows than this, some covariance is singular however they are divided."""
-        volume, shape, orientation = self.letters
+        volume, shape, orientation = list(self.letters)
         if orientation == "I":
             return 2 * k if "V" in (volume, shape) else k + 1
         return k + d if self.code == "EEE" else max(2 * k, k + d) if shape == orientation == "E" else k * (d + 1)
@@ -67,7 +67,7 @@ def find_family(name: object, d: int) -> Family:
         codes = ", ".join(family.code for family in MULTIVARIATE)
         raise GaussmixError(
             f"Unknown covariance {name!r}. Use full, tied, diag or spherical, or one of {codes} "
-            "(E or V for one column)."
+            "(E or V for one column). To compare them all, use gm.select."
         )
     if d > 1 and family in UNIVARIATE:
         raise GaussmixError(

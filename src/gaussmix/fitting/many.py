@@ -159,6 +159,8 @@ class _Solver:
             raise GaussmixError("start and steps need a single k and a single family.")
         if not self._choosing and (k := implied_k(k, start, options.constraints)) is None:
             raise GaussmixError("Say how many components to fit, as in gm.fit_each(table, 2), or give a range.")
+        if not self._choosing and criterion != "bic":
+            raise GaussmixError("A criterion has no meaning with a single k and a single family.")
         self._covariance = covariance or ("all" if self._choosing else "full")
         self._request = parse_request(k, self._covariance, criterion, options.constraints)
         extras = (start, options.steps, options.constraints, options.prior)

@@ -32,6 +32,7 @@ from .progress import Progress, Report, reporting
 from .survey import Survey
 
 DEFAULT_KS = range(1, 10)
+_CONTENDERS = 6
 _TABLE_TOL = 0.02  # for candidates that do not win
 
 
@@ -222,6 +223,10 @@ class _Judge:
             1e15 if _collapse(self.survey, search) else 0
         )
 
+    def on_sample(self, search: Search) -> float:
+        doubt = search.best.doubt if search.best else 0.0
+        return criterion_of(self.criterion, search.score, search.problem.parameter_count, search.sample.n, doubt)
+
     def plain(self, candidate: _Finished) -> float:
         return self.value(candidate.problem, candidate.outcome.loglik, candidate.outcome.doubt)
 
@@ -270,7 +275,7 @@ def _collapse(survey: Survey, search: Search) -> str | None:
 def _finish(
     judge: _Judge, searched: dict[Key, tuple[Problem, Search]], rejected: dict[Key, str], report: Report
 ) -> dict[Key, _Finished]:
-    """Each candidate on all rows and the exact likelihood. On large data, those that cannot win stop early."""
+    """Each candidate on all rows and the exact likelihood. On large data, only the likely winners take steps."""
     survey, finished = judge.survey, dict[Key, _Finished]()
     stopping = survey.options.stopping(survey.n)
     stopping = stopping._replace(
@@ -278,20 +283,24 @@ def _finish(
     )
     done = count(1)
 
+    contenders = list(searched)
+    if not survey.whole:
+        by_sample = sorted(searched, key=lambda key: judge.on_sample(searched[key][1]))
+        contenders = list(dict.fromkeys(by_sample[:_CONTENDERS] + contenders[:_CONTENDERS]))
+
     def finish(key: Key) -> None:
         problem, search = searched[key]
         lead = math.inf if survey.whole else min(map(judge.guarded, finished.values()), default=math.inf)
         target = -math.inf if problem.prior else (judge.value(problem, 0, 0) - lead) / 2
+        limit = stopping._replace(target=target) if key in contenders else stopping._replace(max_steps=0)
         try:
             problem, start = hand_over(survey, problem, search.best)
-            finished[key] = _Finished(
-                problem, run_on_all_rows(survey, problem, start, stopping._replace(target=target)), search
-            )
+            finished[key] = _Finished(problem, run_on_all_rows(survey, problem, start, limit), search)
         except GaussmixError as error:
             rejected[key] = str(error)
         report(Progress("Finishing", next(done), len(searched)))
 
-    each(finish, list(searched), survey.options.threads if survey.whole else 1)
+    each(finish, list(dict.fromkeys([*contenders, *searched])), survey.options.threads if survey.whole else 1)
     return {key: finished[key] for key in searched if key in finished}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import Floats, column_name, plural
 from ..distribution.noise import Noise
 from ..distribution.set_aside import SetAside
-from ..em.dependence import find_set_aside
+from ..em.dependence import find_set_aside, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol, starting_components
 from ..em.runner import Runner
 from ..em.sample import Sample
@@ -21,7 +21,7 @@ from .limits import check_size, check_values
 from .options import Options
 
 _SEARCH_ROWS = 20_000  # a cluster with 0.1% of the rows gets 20
-_ROWS_PER_COMPONENT = 100
+_ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
 _GLANCE_ROWS = 1024  # without a search
 
 
@@ -57,14 +57,14 @@ class Survey(Subject):
         )
         self.notes = [*source.notes, *empty_rows_note(profile.empty_rows)]
         count = (
-            max(_SEARCH_ROWS, _ROWS_PER_COMPONENT * k)
+            max(_SEARCH_ROWS, max(_ROWS_PER_COMPONENT * 2 // max(self.width, 2), 50) * k)
             if searching
-            else max(_GLANCE_ROWS, 2 * k, 6 * min(self.width, 300))
+            else max(_GLANCE_ROWS // (1 + self.width // 64), 2 * k, rows_to_detect(self.width), 64)
         )
         self.whole = profile.rows <= count * 1.5
         drawn = source.sample(profile, profile.rows if self.whole else count, options.seed)
         self.single = drawn.values.itemsize == 4
-        self.sample = Sample(drawn, profile.incomplete)
+        self.sample = Sample(drawn, profile.incomplete, blurred=searching)
         self.distinct = self._count_distinct(k)
         self.set_aside = self._set_aside()
         self.columns: Integers | None = None

@@ -37,11 +37,12 @@ def full_log_density(
 
 @routine
 def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> None:
-    """The log densities of components first..last, which are diagonal in the coordinates of `x`."""
+    """The log densities of `tile.live[first:last]`, which are diagonal in the coordinates of `x`."""
     centres, scales, constants = sweep.densities.centres, sweep.densities.scales, sweep.densities.constants
-    result, d = sweep.tile.posteriors, len(sweep.rows.columns)
+    result, live, d = sweep.tile.posteriors, sweep.tile.live, len(sweep.rows.columns)
     for t in range(0, sweep.tile.padded, span(x, CHUNK)):
-        for j in range(first, last):
+        for i in range(first, last):
+            j = live[i]
             centre, scale = centres[j], scales[j]
             squares = zeros(x, _PAIR)
             for c in range(0, d, 2):
@@ -52,13 +53,14 @@ def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> 
 
 @routine
 def diagonal_log_densities(sweep: Sweep) -> None:
-    diagonal_log_density(sweep, sweep.tile.x, 0, len(sweep.densities.means))
+    diagonal_log_density(sweep, sweep.tile.x, 0, sweep.tile.live_components)
 
 
 @routine
 def full_log_densities(sweep: Sweep) -> None:
     tile, densities = sweep.tile, sweep.densities
-    for j in range(len(densities.means)):
+    for i in range(tile.live_components):
+        j = tile.live[i]
         factor = densities.factors[0 if densities.tied else j]
         full_log_density(tile, tile.x, densities.means[j], factor, densities.constants[j], tile.posteriors[j])
 
@@ -77,21 +79,29 @@ def shared_log_densities(sweep: Sweep) -> None:
             for c in range(min(i + _PANEL_ROWS, d) if densities.tied else d):
                 panel += spread(basis, (i, c), _PANEL) * (load(x, (c, t), CHUNK) - origin[c])
             store(tile.altered, (i, t), panel)
-    diagonal_log_density(sweep, tile.altered, 0, len(densities.means))
+    diagonal_log_density(sweep, tile.altered, 0, tile.live_components)
 
 
 @routine
 def find_log_densities(sweep: Sweep) -> None:
-    """Every class's weighted log density at every row of the tile."""
+    """The weighted log density of every class that may matter, at every row of the tile."""
     tile, densities, labels = sweep.tile, sweep.densities, sweep.rows.labels
     result, blur, k = tile.posteriors, tile.blur, len(densities.means)
     classes, step = len(densities.constants), span(result, CHUNK)
+    for j in range(classes):
+        tile.live[j] = j
+    tile.live_components = k
+    if sweep.prune:
+        call(sweep.prune, sweep)
+    tile.live_count = tile.live_components + classes - k
     if classes > k:
+        tile.live[tile.live_components] = k
         for t in range(0, tile.padded, step):
             store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
     call(sweep.log_densities, sweep)
     if len(sweep.rows.blur):
-        for j in range(k):
+        for i in range(tile.live_components):
+            j = tile.live[i]
             sharpness = densities.sharpness[j]
             for t in range(0, tile.padded, step):
                 log_density = load(result, (j, t), CHUNK)
@@ -108,19 +118,20 @@ def find_log_densities(sweep: Sweep) -> None:
 @routine
 def find_top(sweep: Sweep) -> None:
     """Each row's largest log density, and the classes that come within the cut-off of it somewhere."""
-    tile, classes, cutoff = sweep.tile, len(sweep.densities.constants), sweep.cutoff
+    tile, live, cutoff = sweep.tile, sweep.tile.live, sweep.cutoff
     log_densities, tops, padded, step = tile.posteriors, tile.top, tile.padded, span(tile.x, CHUNK)
     for t in range(0, padded, step):
-        top = load(log_densities, (0, t), CHUNK)
-        for j in range(1, classes):
-            other = load(log_densities, (j, t), CHUNK)
+        top = load(log_densities, (live[0], t), CHUNK)
+        for i in range(1, tile.live_count):
+            other = load(log_densities, (live[i], t), CHUNK)
             top = choose(other, top, other, top)
         store(tops, t, top)
     live_count = 0
-    for j in range(classes):
+    for i in range(tile.live_count):
+        j = live[i]
         for t in range(0, padded, step):
             if any_above(load(log_densities, (j, t), CHUNK) - load(tops, t, CHUNK), zeros(tops, CHUNK) + cutoff):
-                tile.live[live_count] = j
+                live[live_count] = j
                 live_count += 1
                 break
     tile.live_count = live_count

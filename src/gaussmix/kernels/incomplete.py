@@ -48,10 +48,12 @@ def _find_runs(sweep: Sweep) -> None:
 @routine
 def _invert(matrix: Matrix, size: int) -> float:
     """Invert the leading block of a positive definite matrix in place, and return its log det."""
-    log_determinant = 0.0
+    log_determinant, pending = 0.0, 1.0  # pivots share a log while their product is safe
     for p in range(size):
         pivot_row = matrix[p]
-        log_determinant += math.log(pivot_row[p])
+        pending *= pivot_row[p]
+        if p == size - 1 or not 1e-20 < pending < 1e20:
+            log_determinant, pending = log_determinant + math.log(pending), 1.0
         reciprocal = 1 / pivot_row[p]
         pivot_row[p] = 1.0
         for c in range(size):

@@ -2,14 +2,16 @@
 
 import math
 
-from .language.blocks import Shape, load, span, spread, store, total, zeros
+from .language.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
 from .language.routines import routine
 from .language.views import Matrix, Vector
 
 _VECTOR = Shape(1, 1)
-_PAIR = Shape(1, 2)
+_FOUR = Shape(1, 4)
 _ROWS = 4
 _PANEL = Shape(_ROWS, 1)
+_WIDE_PANEL = Shape(_ROWS, 3)
+_WIDE = Shape(1, 3)
 
 
 @routine
@@ -36,12 +38,13 @@ def add_multiple(target: Vector, factor: float, source: Vector, length: int) -> 
 
 @routine
 def dot(a: Vector, b: Vector, length: int) -> float:
-    step = span(a, _PAIR)
-    whole = length & -step
-    sums = zeros(a, _PAIR)
-    for i in range(0, whole, step):
-        sums += load(a, i, _PAIR) * load(b, i, _PAIR)
-    result = total(sums)
+    long, whole = length & -span(a, _FOUR), length & -span(a, _VECTOR)
+    sums, rest = zeros(a, _FOUR), zeros(a, _VECTOR)
+    for i in range(0, long, span(a, _FOUR)):
+        sums += load(a, i, _FOUR) * load(b, i, _FOUR)
+    for i in range(long, whole, span(a, _VECTOR)):
+        rest += load(a, i, _VECTOR) * load(b, i, _VECTOR)
+    result = total(sum_rows(sums.T) + rest)
     for i in range(whole, length):
         result += a[i] * b[i]
     return result
@@ -67,7 +70,15 @@ def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
                 product[i, j] = entry
         return
     # A ragged last block is moved back to overlap its neighbour.
-    for across in range(0, d, step):
+    wide = d - d % span(a, _WIDE)
+    for j in range(0, wide, span(a, _WIDE)):
+        for down in range(0, d, _ROWS):
+            i = min(down, d - _ROWS)
+            blocks = zeros(a, _WIDE_PANEL)
+            for c in range(d):
+                blocks += spread(a, (i, c), _PANEL) * load(b, (c, j), _WIDE)
+            store(product, (i, j), blocks)
+    for across in range(wide, d, step):
         j = min(across, d - step)
         for down in range(0, d, _ROWS):
             i = min(down, d - _ROWS)

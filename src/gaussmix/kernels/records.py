@@ -87,6 +87,7 @@ class Rows(Struct):
     count: int
     stride: int
     columns: Indices  # byte offsets within a row
+    nearby: bool  # consecutive rows lie close together
     single: bool  # float32 cells
     order: Indices  # the order in which to visit the rows
     weights: Vector
@@ -204,8 +205,11 @@ class Tile(Struct):
     top: LaneVector  # the largest log density
     sums: LaneVector
     scale: LaneVector
-    live: Indices  # the components that matter in this tile
+    live: Indices  # the classes that matter in this tile
     live_count: int
+    live_components: int  # before the posteriors are known, and without the noise
+    box: Matrix
+    ceilings: Vector
     strip: LaneMatrix
     packed: LaneMatrix
     packed_weights: LaneVector
@@ -242,6 +246,8 @@ def new_tile(size: Size, lane: str) -> Tile:
         sums=long[-2],
         scale=long[-1],
         live=np.zeros(classes, np.int64),
+        box=np.zeros((3, d)),
+        ceilings=np.zeros(classes),
         strip=aligned_zeros((d, chunk), lane),
         packed=short[:d],
         centred=short[d : 2 * d],
@@ -271,3 +277,4 @@ class Sweep(Struct):
     cutoff: float  # posteriors below exp(cutoff) count as zero
     log_densities: int
     accumulate: int
+    prune: int  # or 0

@@ -25,7 +25,7 @@ def connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise GaussmixError("A cluster needs Dask. Install it with: pip install 'gaussmix[dask]'") from error
+        raise GaussmixError("A cluster needs Dask. Install it with: pip install 'dask[complete]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:

@@ -47,7 +47,7 @@ class _Announcement(event.Listener):
 
     def on_start(self, compilation: Any) -> None:
         if not self.made and sys.stderr:
-            print("gaussmix: compiling for this processor (first use only)...", file=sys.stderr, flush=True)
+            print("gaussmix: compiling for this processor (once for each feature)...", file=sys.stderr, flush=True)
         self.made = True
 
     def on_end(self, compilation: Any) -> None:
