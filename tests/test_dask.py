@@ -188,7 +188,7 @@ def test_a_scheduler_that_cannot_be_reached(monkeypatch):
 
 def test_a_cluster_without_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(gm.GaussmixError, match=r"gaussmix\[dask\]"), cluster.connect("unused"):
+    with pytest.raises(gm.GaussmixError, match="needs Dask"), cluster.connect("unused"):
         pass
 
 

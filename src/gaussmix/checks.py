@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .errors import GaussmixError
 from .tables import as_table
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 
 def whole_number(value: Any, name: str, least: int) -> int:

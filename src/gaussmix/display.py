@@ -17,7 +17,7 @@ def printable(text: object) -> str:
 
 def cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:.2f}" if 1e3 <= abs(value) < 1e12 else f"{value:.5g}"
+        return "" if np.isnan(value) else f"{value:.2f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.5g}"
     return "" if value is None else printable(value)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .checks import Floats, plural
 from .display import Listing, Summarised
 from .distribution.mixture import Mixture
+from .distribution.summary import details
 from .families.constraints import Constraints
 from .families.prior import Prior
 from .families.table import ALIASES
@@ -111,7 +112,7 @@ class Fit(Summarised):
             f"Log-likelihood {self.loglik:.4f}, BIC {self.bic:.2f}, {plural(self.n_params, 'parameter')}, "
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",
-            *self.mixture._details(),
+            *details(self.mixture),
             *(f"Note: {note}" for note in self.notes),
         ]
 

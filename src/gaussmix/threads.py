@@ -1,7 +1,7 @@
 """Running independent jobs on a shared pool of threads."""
 
 import os
-from collections import deque
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,6 +11,19 @@ from .checks import whole_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+_job = threading.local()
+
+
+class _Cancelled(BaseException):
+    pass
+
+
+def stop_if_cancelled() -> None:
+    """For long jobs to call now and then: Ctrl-C, or an error in one job, ends all that belong with it."""
+    if any(event.is_set() for event in getattr(_job, "watched", ())):
+        raise _Cancelled
 
 
 @cache
@@ -33,20 +46,32 @@ def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = iter(range(len(items)))
+    waiting, failed = iter(range(len(items))), threading.Event()
+    watched = (*getattr(_job, "watched", ()), failed)
 
     def work() -> None:
+        outer, _job.watched = getattr(_job, "watched", ()), watched
         try:
             for i in waiting:
                 results[i] = function(items[i])
+                stop_if_cancelled()
+        except _Cancelled:
+            if any(event.is_set() for event in watched[:-1]):
+                raise
+        except BaseException:
+            failed.set()
+            raise
         finally:
-            deque(waiting, 0)  # after an error or Ctrl-C, nobody starts another job
+            _job.watched = outer
 
     helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
     try:
         work()
     finally:
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+        try:
+            errors = [helper.exception() for helper in helpers if not helper.cancel()]
+        finally:
+            failed.set()  # in case Ctrl-C comes while waiting
     for error in filter(None, errors):
         raise error
     return results

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,20 +16,21 @@ from ..intervals import Intervals
 from ..kernels.batch import Batch, Integers
 from ..tables import as_table
 from ..tables.partitioned import is_dask
-from ..tables.table import positions
+from ..tables.table import find_columns
 from ..threads import thread_count
 from . import model_file
 from .components import Components, parse_covariances, parse_means, parse_sds, parse_weights
 from .conditioning import conditional
 from .lazy import lazily
 from .noise import Noise
+from .regions import edges
 from .sampling import draw
 from .scoring import Score, Scorer
 from .set_aside import SetAside
+from .summary import details, parameter_table
 from .univariate import Line
 
 Column = int | str
-_MOST_SHOWN = 12  # columns in a summary
 
 
 class Mixture(Summarised):
@@ -181,15 +182,8 @@ class Mixture(Summarised):
         """
         if is_dask(data):
             return lazily(partial(self.outliers, coverage=coverage), data)
-        tail = 1 - number(coverage, "coverage", 0, 1)
-        batch = self._batch(data, points_only=True)
-        missing = np.isnan(batch.values)
-        patterns, of_row = np.unique(missing, axis=0, return_inverse=True) if missing.any() else (missing[:1], 0)
-        count = int(np.clip(max(2000 / len(patterns), 50) / tail, 20_000, 2e7 // self.d))
-        typical = self.ppf((np.arange(count) + 0.5) / count)[:, None] if self.d == 1 else self.sample(count, seed=0)[0]
-        edges = np.array([np.quantile(self.logpdf(np.where(gaps, np.nan, typical)), tail) for gaps in patterns])
-        edges[patterns.all(axis=1)] = -np.inf
-        return self._score(batch, "log_density") < edges[of_row]
+        coverage, batch = number(coverage, "coverage", 0, 1), self._batch(data, points_only=True)
+        return self._score(batch, "log_density") < edges(self, batch.values, coverage)
 
     def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
@@ -199,9 +193,7 @@ class Mixture(Summarised):
 
     def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
         """The distribution of some columns, given by name or by position from 0."""
-        chosen = self._positions(
-            list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
-        )
+        chosen = self._positions(columns)
         noise = self._wide_noise and self._wide_noise.marginal(chosen)
         return self._restricted(self._wide.marginal(chosen), noise, chosen)
 
@@ -274,32 +266,10 @@ class Mixture(Summarised):
     @property
     def table(self) -> Listing:
         """Each component's weight, means and standard deviations."""
-        return self._table(self.d)
+        return parameter_table(self, ("weight", "mean", "sd"), self.d)
 
     def summary(self) -> list[str | Listing]:
-        return [f"Mixture of {plural(self.k, 'Gaussian')} in {plural(self.d, 'dimension')}", *self._details()]
-
-    def _details(self) -> list[str | Listing]:
-        parts: list[str | Listing] = [self._table(_MOST_SHOWN // 2)]
-        if self.d > _MOST_SHOWN // 2:
-            parts.append(f"The table shows the first {_MOST_SHOWN // 2} of {self.d} columns.")
-        if self.noise:
-            parts.append(f"Noise (label -1) has weight {self.noise.weight:.4g}.")
-        if self.d == 1 and self.k > 1:
-            cuts = ("none" if np.isnan(cut) else f"{cut:.6g}" for cut in self.thresholds())
-            parts.append(f"Thresholds: {', '.join(cuts)}")
-        return parts
-
-    def _table(self, most: int) -> Listing:
-        table: dict[str, Any] = {"component": range(self.k)}
-        if self.component_names:
-            table["name"] = self.component_names
-        table["weight"] = self.weights.tolist()
-        for kind, values in [("mean", self.means), ("sd", self.sds)]:
-            for c in range(min(self.d, most)):
-                suffix = "" if self.d == 1 else f" {self.columns[c] if self.columns else c}"
-                table[kind + suffix] = values[:, c].tolist()
-        return Listing(table)
+        return [f"Mixture of {plural(self.k, 'Gaussian')} in {plural(self.d, 'dimension')}", *details(self)]
 
     @property
     def _parts(self) -> tuple[Any, ...]:
@@ -388,17 +358,10 @@ class Mixture(Summarised):
         batch = self._batch(data if named or np.ndim(data) == 0 else as_table(data).values, points_only=True)
         return np.asarray(batch.values[:, 0], np.float64)
 
-    def _positions(self, columns: list[Any]) -> Integers:
-        found = []
-        for column in columns:
-            if isinstance(column, str) and self.columns:
-                found += positions(self.columns, [column])
-            elif isinstance(column, Integral) and -self.d <= int(column) < self.d:
-                found.append(int(column) % self.d)
-            else:
-                raise GaussmixError(f"The mixture has no column {column!r}. Use a position from 0 to {self.d - 1}.")
-        if not found or len(set(found)) < len(found):
-            raise GaussmixError("Name at least one column, and none twice.")
+    def _positions(self, columns: Any) -> Integers:
+        found = find_columns(self.columns, self.d, columns)
+        if not found:
+            raise GaussmixError("Name at least one column.")
         return np.array(found, np.int64)
 
     def _restricted(self, components: Components, noise: Noise | None, columns: Integers) -> "Mixture":

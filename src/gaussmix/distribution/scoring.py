@@ -43,6 +43,7 @@ class Scorer:
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
         rows = len(batch.values)
+        result: NDArray[Any]
         if wanted == "posteriors":
             result = np.zeros((rows, len(self._components.weights)))
         else:

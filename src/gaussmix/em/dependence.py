@@ -60,7 +60,8 @@ def _dependences(everything: Floats, spacing: Floats) -> dict[int, tuple[Floats,
     varying = np.flatnonzero(np.ptp(rows, axis=0) > 0)
     standard = centred[:, varying] / sds[varying]
     left = standard.T @ standard / len(rows)  # becomes the covariance given the independent columns so far
-    independent, found = [], {}
+    independent: list[int] = []
+    found: dict[int, tuple[Floats, float, float]] = {}
     for i, c in enumerate(varying):
         if left[i, i] > _EXPLAINED:
             left[i + 1 :, i + 1 :] -= np.outer(left[i + 1 :, i], left[i, i + 1 :]) / left[i, i]

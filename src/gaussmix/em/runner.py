@@ -25,6 +25,7 @@ from ..kernels.records import (
 from ..kernels.single import narrowed
 from ..kernels.sweep import new_sweep
 from ..sources.source import Sweeper
+from ..threads import stop_if_cancelled
 from .acceleration import new_history
 from .guard import Guard, judge
 from .loop import RUNNING, SINGULAR, Run, advance, begin, drive
@@ -112,6 +113,8 @@ class Runner:
                 self._burst(rows, single)
                 trace += run.trace[: run.traced].tolist()
                 run.traced = 0
+                if run.status == RUNNING:
+                    stop_if_cancelled()
                 if watch and run.status == RUNNING:
                     watch(run.steps, run.objective, _components(run.current))
         finally:

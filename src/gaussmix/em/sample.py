@@ -12,6 +12,8 @@ from .rounding import Rounding, measure_rounding
 from .seeding import Geometry
 
 _TILE_ROWS = 384
+_WIDE = 32  # columns
+_MOST_SEEDED_CELLS = 1_000_000  # choosing centres makes several passes for each
 
 
 class Sample:
@@ -35,7 +37,7 @@ class Sample:
         batch = self.batch._replace(blur=self.rounding.blur)
         if self.incomplete:
             return batch.arranged(True).rows()
-        if self.count <= 4 * _TILE_ROWS or batch.intervals is not None:
+        if self.count <= 4 * _TILE_ROWS or self.d > _WIDE or batch.intervals is not None:
             return batch.rows()
         rows = batch.take(_by_locality(self._clipped / self.scale)).rows()
         rows.nearby = batch.labels is None and self.count > _TILE_ROWS * 2**self.d
@@ -105,19 +107,31 @@ class Sample:
 
     def geometry(self, sphering: float | None, form: Form, anchors: Floats) -> Geometry:
         """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
-        known = anchors[~np.isnan(anchors[:, 0])]
-        points, metric = self.whitened(
-            np.concatenate([self.filled, known]) if len(known) else self.filled, sphering, form
-        )
-        padded = np.zeros((self.d + 2, self.count + -self.count % CHUNK_LANES))
+        step = -(-self.count // max(_MOST_SEEDED_CELLS // self.d, 20 * len(anchors), 2000))
+        rows, known = np.ascontiguousarray(self.filled[::step]), anchors[~np.isnan(anchors[:, 0])]
+        count = len(rows)
+        points, metric = self.whitened(np.concatenate([rows, known]) if len(known) else rows, sphering, form)
+        if sphering == 0 and self.d >= max(_WIDE, 3 * len(anchors)):
+            # In many columns noise swamps the distances between rows. The means span few directions, so keep those.
+            centre = points[:count].mean(axis=0)
+            axes = _leading_axes(points[:count] - centre, len(anchors))
+            points = (points - centre) @ axes
+            rows = (centre + points[:count] @ axes.T) * self.scale + self._quantiles[1]
+        padded = np.zeros((points.shape[1] + 2, count + -count % CHUNK_LANES))
         weights, reach = padded[-2:]
-        padded[:-2, : self.count] = points[: self.count].T
-        weights[: self.count], reach[:] = 1 if self.batch.weights is None else self.batch.weights, np.inf
-        for anchor in points[self.count :]:
+        padded[:-2, :count] = points[:count].T
+        weights[:count], reach[:] = 1 if self.batch.weights is None else self.batch.weights[::step], np.inf
+        for anchor in points[count:]:
             np.minimum(reach, ((padded[:-2].T - anchor) ** 2).sum(axis=1), out=reach)
-        return Geometry(
-            rows=self.filled, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach
-        )
+        return Geometry(rows=rows, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach)
+
+
+def _leading_axes(centred: Floats, count: int) -> Floats:
+    """Nearly the first principal axes, as columns, by subspace iteration."""
+    axes = centred[np.linspace(0, len(centred) - 1, count + 8).astype(np.int64)].T
+    for _ in range(4):
+        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
+    return axes @ np.linalg.svd(centred @ axes, full_matrices=False)[2][:count].T
 
 
 def _by_locality(points: Floats) -> Integers:

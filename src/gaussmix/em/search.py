@@ -21,13 +21,13 @@ from .runner import Runner, Seed
 from .sample import Sample
 from .seeding import Geometry
 
-
 _ROUND = 4
 _START_ROUNDS = 3
 _PATIENCE = 12
 _SAME = 0.05  # optima this close in log-likelihood count as one
 _THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
+_BUDGET = 3e11  # operations, after which no further round starts: some seconds
 ATTEMPT = Stopping(max_steps=100, tol=_SAME, calm=0.03, cutoff=-14, judged=True)
 LLOYD_STEPS = 3
 
@@ -51,18 +51,21 @@ class Search:
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
         self._size, self._rows = problem.size, sample.rows
         scarce = problem.d > 1 and sample.n < 3 * problem.parameter_count
-        self._stopping = ATTEMPT._replace(
-            healthy_only=healthy_only, borrowed_rows=scarce * BORROWED_PER_COLUMN * problem.span
-        )
         self._cost = sample.count * self._size.row_cost
         if self._rows.nearby:  # a tile skips all but its neighbours
             self._cost = self._cost * min(problem.k, 12) // problem.k
         if sample.incomplete:  # each pattern of gaps has its own small inverses
             self._cost += sample.patterns * problem.k * problem.d * 600
+        self._stopping = ATTEMPT._replace(
+            max_steps=int(min(max(_BUDGET / 12 / self._cost, 8), ATTEMPT.max_steps)),
+            healthy_only=healthy_only,
+            borrowed_rows=scarce * BORROWED_PER_COLUMN * problem.span,
+        )
         self._round = _ROUND if self._cost < 3 * _AFFORDABLE_COST else _ROUND // 2
         self._threads = threads if self._cost > _THREADED_COST else 1
         self._shelf = shelf_for(self._size)
         self._geometries: dict[float | None, Geometry] = {}
+        self._spent = 0
         self._seeded = 0
         self._arrivals = 0  # of runs at the best optimum
         self._moves: Moves | None = None
@@ -84,25 +87,27 @@ class Search:
         if (problem.k == 1 and not problem.noise) or (labels is not None and labels.min() >= 0):
             self.attempt(self.seeds(1))
             return
+        budget = self._spent + effort * _BUDGET
         effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
         choices = problem.k + self._size.noise + problem.d + 2 * self._distinct_roles - 2
         for _ in range(math.ceil(effort * min(choices, _START_ROUNDS))):
             self.attempt(self.seeds(self._round))
             report()
             few_ways = problem.k <= 3 or self._round < _ROUND
-            if few_ways and self._arrivals >= self._round * 0.75 * max(effort, 1):
+            if self._spent > budget or (few_ways and self._arrivals >= self._round * 0.75 * max(effort, 1)):
                 break
         if problem.k > 1 and self.best:
-            self._improve(math.ceil(effort * min(2 * choices - 2, _PATIENCE)), report)
+            sticky = self._stopping.borrowed_rows and problem.d >= 8 and self._cost < _THREADED_COST
+            self._improve(math.ceil(effort * min(2 * choices - 2, _PATIENCE * (2 if sticky else 1))), budget, report)
 
-    def _improve(self, patience: int, report: Callable[[], None]) -> None:
+    def _improve(self, patience: int, budget: float, report: Callable[[], None]) -> None:
         """Rounds of moves, until `patience` in a row have failed."""
         # An optimum that many independent starts reach is seldom beaten.
         agreement = self._arrivals / self._seeded if self.problem.k <= 3 or self._cost > _THREADED_COST else 0
         failures, allowed = 0, patience / (6 if agreement >= 0.75 else 2 if agreement >= 0.4 else 1)
         turns = range(_ROUND) if self._round == _ROUND else (0, _ROUND - 1)
         for _ in range(2 * patience + self.problem.k // 4):
-            if failures >= allowed:
+            if failures >= allowed or self._spent > budget:
                 break
             starts: list[Components | Seed] = [
                 self.moves.relocate(self.generator, _ROUND * failures + turn) for turn in turns
@@ -140,6 +145,7 @@ class Search:
                 return runner.run(self.problem, self._rows, start, stopping)
 
         for outcome in each(follow, starts, self._threads):
+            self._spent += self._cost * (len(outcome.trace) + LLOYD_STEPS)
             if outcome.score > self.score - 5 * _SAME:
                 self._arrivals = 1 + self._arrivals * (outcome.score < self.score + 5 * _SAME)
             if outcome.status != ABANDONED and outcome.score > self.score + _SAME / 5:

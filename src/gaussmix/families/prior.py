@@ -18,7 +18,7 @@ class PseudoRows(NamedTuple):
     mean: Floats
     mean_count: float
     scatter: Floats  # in the family's storage
-    count: float
+    rows: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -118,7 +118,8 @@ class Bootstrap(Summarised):
         return Listing.of_rows(rows)
 
     def summary(self) -> list[str | Listing]:
-        title = f"{'Parametric' if self.parametric else 'Resampled'} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
+        kind = "Parametric" if self.parametric else "Resampled"
+        title = f"{kind} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
         return [title, self.table, *(f"Note: {note}" for note in self.notes)]
 
 
@@ -169,7 +170,8 @@ def bootstrap(
     if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
         raise GaussmixError(
             f"The fit is of {plural(fit.n, 'row')}{' with labels' * fit._partly_labelled}, and these data have "
-            f"{survey.n:,}{' with labels' * (classes.count > 0)}. Pass the same data, sample_weight and labels as to the fit."
+            f"{survey.n:,}{' with labels' * (classes.count > 0)}. "
+            "Pass the same data, sample_weight and labels as to the fit."
         )
     problem = survey.problem(BY_CODE[fit.covariance], fit.k)
     start = starting_point(survey, problem, mixture)

@@ -22,7 +22,8 @@ def _memory() -> float:
 def check_memory(needed: float, what: str, remedy: str) -> None:
     if needed > 1e9 and needed > _memory():
         raise GaussmixError(
-            f"{what} need about {needed / 1e9:,.0f} GB of memory, and this machine has {_memory() / 1e9:,.0f} GB. {remedy}"
+            f"{what} need about {needed / 1e9:,.0f} GB of memory, "
+            f"and this machine has {_memory() / 1e9:,.0f} GB. {remedy}"
         )
 
 

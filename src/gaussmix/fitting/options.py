@@ -53,7 +53,7 @@ class Options:
                 whole_number(getattr(self, name), name, 0)
         if self.steps is not None and (self.tol is not None or self.max_iter is not None or self.effort != 1):
             raise GaussmixError(
-                "steps takes exactly that many steps from one start, so tol, max_iter and effort have no meaning with it."
+                "steps takes exactly that many steps, so tol, max_iter and effort have no meaning with it."
             )
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
 

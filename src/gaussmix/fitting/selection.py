@@ -70,9 +70,10 @@ class Selection(Summarised):
     def summary(self) -> list[str | Listing]:
         top = self.table[: min(len(self.fits), 5)]
         shown = dict.fromkeys(["covariance", "k", self.criterion, "loglik", "n_params", "smallest_class"])
+        candidates = plural(len(self.fits) + len(self.rejected), "candidate")
         rejected = f" ({len(self.rejected)} rejected)" if self.rejected else ""
         return [
-            f"Best by {self.criterion.upper()} of {plural(len(self.fits) + len(self.rejected), 'candidate')}{rejected}:",
+            f"Best by {self.criterion.upper()} of {candidates}{rejected}:",
             Listing({name: top[name] for name in shown}),
             *self.best.summary(),
         ]

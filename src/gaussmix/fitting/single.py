@@ -101,8 +101,10 @@ def fit_data(
         raise GaussmixError("A start takes the place of the search, so effort has no meaning with it.")
     k = implied_k(k, start, options.constraints)
     find_family(covariance, 1)
-    classes = Classes(k, given and given.component_names)
-    source, classes = open_source(data, options.threads, sample_weight, labels, classes, given and given.columns)
+    classes = Classes(k, given.component_names if given else None)
+    source, classes = open_source(
+        data, options.threads, sample_weight, labels, classes, given.columns if given else None
+    )
     if k is None and classes.count == 0:
         raise GaussmixError("Say how many components to fit, as in gm.fit(data, 3), or let gm.select(data) choose.")
     with reporting(options.progress) as report:
@@ -120,7 +122,7 @@ def implied_k(k: Any, start: Mixture | np.ndarray | None, constraints: Constrain
     sizes = {
         "k is": None if k is None else whole_number(k, "k", 1),
         "the start has": start.k if isinstance(start, Mixture) else None if start is None else len(start),
-        "the constraints have": constraints and constraints.k,
+        "the constraints have": constraints.k if constraints else None,
     }
     known = {what: size for what, size in sizes.items() if size is not None}
     if len(set(known.values())) > 1:

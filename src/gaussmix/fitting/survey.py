@@ -98,8 +98,8 @@ class Survey(Subject):
             self.sample.rounding.floors,
             options.ridge,
             self._noise if options.noise else None,
-            options.prior and options.prior.resolve(family, k, *self.moments(family.form)),
-            options.constraints and options.constraints.resolve(k, self.d, family, options.noise),
+            options.prior.resolve(family, k, *self.moments(family.form)) if options.prior else None,
+            options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
         )
 
     def moments(self, form: Form) -> tuple[Floats, Floats]:

@@ -35,13 +35,17 @@ class Batch(NamedTuple):
     order: Integers | None = None  # the rows to visit
 
     def take(self, rows: slice | Integers) -> "Batch":
-        return Batch(self.values[rows], *(part if part is None else part[rows] for part in self[1:5]))
+        parts: list[Any] = [part if part is None else part[rows] for part in self[:-1]]
+        return Batch(*parts)
 
     def arranged(self, has_nan: bool, keep_empty: bool = False) -> "Batch":
         """With an order that leaves out rows that say nothing, and groups those with the same gaps."""
         if not has_nan:
-            dropping = self.weights is not None and not self.weights.all()
-            return self._replace(order=np.flatnonzero(self.weights)) if dropping else self
+            return (
+                self
+                if self.weights is None or self.weights.all()
+                else self._replace(order=np.flatnonzero(self.weights))
+            )
         order, filled = np.empty(len(self.values), np.int64), 0
         step = max(_SORTED_TOGETHER * 8 // max(self.values.shape[1], 8), 1)
         for start in range(0, len(self.values), step):

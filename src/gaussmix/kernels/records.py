@@ -220,9 +220,13 @@ class Tile(Struct):
 def new_tile(size: Size, lane: str) -> Tile:
     itemsize = np.dtype(lane).itemsize
     chunk = CHUNK_VECTORS * HOST.vector_bytes // itemsize
-    slab = (_SLAB if size.k + size.d <= 1024 else _SLAB // 4) * 8 // itemsize
+    slab = (
+        (_SLAB if size.k <= 1024 and size.d <= (128 if size.form == Form.DIAGONAL else 1024) else _SLAB // 4)
+        * 8
+        // itemsize
+    )
     # Wide rows give most components few rows each, so a tile must be long to fill their vectors.
-    capacity = slab * (2 if size.d >= 24 and size.form != Form.TIED and size.k <= 64 else 1)
+    capacity = slab * (2 if size.d >= 24 and size.form in (Form.ALIGNED, Form.FULL) and size.k <= 64 else 1)
 
     def scratch(height: int, length: int) -> NDArray[Any]:
         # An odd number of cache lines to a row keeps a column from landing in a single cache set,

@@ -106,4 +106,4 @@ def _ceiling(curves: list[Floats]) -> float:
     """A top for the axis, if hopeless families would flatten the curve of the best, which comes first."""
     floor = np.nanmin(curves)
     height = 1.2 * max(np.nanmax(curves[0]) - floor, np.median(np.nanmin(curves, axis=1)) - floor, 20)
-    return floor + height if np.nanmax(curves) > floor + 2 * height else np.inf
+    return float(floor + height) if np.nanmax(curves) > floor + 2 * height else np.inf

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..kernels.batch import Integers
 from ..results import Fit
 from ..tables import as_table
 from ..tables.splitting import split_off
-from ..tables.table import positions
+from ..tables.table import find_columns
 from .style import component_styles
 
 Model = Fit | Mixture | Selection
@@ -123,18 +122,7 @@ class Scene:
         return self.names[column] if self.names else "value" if self.d == 1 else f"column {column}"
 
     def positions(self, columns: Any) -> list[int]:
-        """Columns given by name, or by position from 0."""
-        found = []
-        for column in _listed(columns):
-            if isinstance(column, str) and self.names:
-                found += positions(self.names, [column])
-            elif isinstance(column, Integral) and -self.d <= int(column) < self.d:
-                found.append(int(column) % self.d)
-            else:
-                raise GaussmixError(f"There is no column {column!r}. Use a position from 0 to {self.d - 1}.")
-        if len(set(found)) < len(found):
-            raise GaussmixError("A column is given twice. Name each one once.")
-        return found
+        return find_columns(self.names, self.d, columns)
 
     def line(self, column: Any) -> "Scene":
         """One column, the first by default, without its missing cells."""

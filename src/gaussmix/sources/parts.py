@@ -47,7 +47,7 @@ class Step(NamedTuple):
 
     @classmethod
     def of(cls, size: Size, columns: Integers | None, densities: Densities) -> "Step":
-        return cls(size, columns, {name: getattr(densities, name) for name in Densities.layout})  # type: ignore[attr-defined]
+        return cls(size, columns, {name: getattr(densities, name) for name in Densities.layout})
 
     def statistics(self, arranged: Batch, threads: int = 1) -> Floats:
         return Blocks(arranged.rows(self.columns), self.size, threads).statistics(Densities(**self.densities))

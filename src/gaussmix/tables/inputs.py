@@ -1,6 +1,7 @@
 """The two ways in. Readers are imported on first use, so that arrays never pay for them."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,4 +51,6 @@ def read_table(
     """
     from gaussmix.tables.files import read
 
-    return read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding).table
+    table = read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding).table
+    # The reader words its remedies for the command.
+    return table._replace(notes=tuple(re.sub(r"(?<= )--([a-z]+)=?", r"gm.read's \1=", note) for note in table.notes))

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,21 @@ def positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     if repeated := [name for name in requests if counts[name] > 1 or requests[name] > 1]:
         raise GaussmixError(f"More than one column is named {listing(repeated)}. Give each its own name.")
     return [position[name] for name in wanted]
+
+
+def find_columns(names: Sequence[str] | None, width: int, columns: Any) -> list[int]:
+    """One column or several, each given by name or by position from 0."""
+    found = []
+    for column in columns if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]:
+        if isinstance(column, str) and names:
+            found += positions(names, [column])
+        elif isinstance(column, Integral) and -width <= int(column) < width:
+            found.append(int(column) % width)
+        else:
+            raise GaussmixError(f"There is no column {column!r}. Use a position from 0 to {width - 1}.")
+    if len(set(found)) < len(found):
+        raise GaussmixError("A column is given twice. Name each one once.")
+    return found
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -178,7 +178,9 @@ def load(typing: Any, view: Any, index: Any, shape: Any) -> Any:
     block = Block(view.dtype, shape.rows, shape.vectors)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return block.build(builder, lambda i, j: builder.load(_vector_at(builder, *args[:2], block, i, j), align=1))
+        return block.build(
+            builder, lambda i, j: builder.load(_vector_at(builder, args[0], args[1], block, i, j), align=1)
+        )
 
     return block(view, index, shape), emit
 
@@ -188,7 +190,7 @@ def store(typing: Any, view: Any, index: Any, block: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         for i, row in enumerate(block.cells(builder, args[2])):
             for j, cell in enumerate(row):
-                builder.store(cell, _vector_at(builder, *args[:2], block, i, j), align=1)
+                builder.store(cell, _vector_at(builder, args[0], args[1], block, i, j), align=1)
 
     return types.none(view, index, block), emit
 
@@ -201,7 +203,7 @@ def spread(typing: Any, view: Any, index: Any, shape: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def cell(i: int, j: int) -> Any:
             offset = (i, 0) if view.ndim > 1 else (0, i)
-            return splat(builder, block.vector, builder.load(_element(builder, *args[:2], *offset)))
+            return splat(builder, block.vector, builder.load(_element(builder, args[0], args[1], *offset)))
 
         return block.build(builder, cell)
 
@@ -214,7 +216,9 @@ def lane_offsets(typing: Any, like: Any, offsets: Any, start: Any) -> Any:
     lanes = Block(like.dtype, 1, 1).vector.count
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.pack_array(builder, [builder.load(_element(builder, *args[1:], 0, i)) for i in range(lanes)])
+        return cgutils.pack_array(
+            builder, [builder.load(_element(builder, args[1], args[2], 0, i)) for i in range(lanes)]
+        )
 
     return types.UniTuple(types.int64, lanes)(like, offsets, types.int64), emit
 
@@ -287,7 +291,7 @@ def _total_adder(lower: bool) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
             for i, row in enumerate(block.cells(builder, args[2])):
                 for j, value in enumerate(_lane_sums(builder, row[: i + 1] if lower else row)):
-                    pointer = _element(builder, *args[:2], i, j)
+                    pointer = _element(builder, args[0], args[1], i, j)
                     builder.store(builder.fadd(builder.load(pointer), value), pointer)
 
         return types.none(view, index, block), emit

@@ -9,7 +9,7 @@ import inspect
 import zlib
 from functools import cache
 from struct import Struct as Packer
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from llvmlite import ir
@@ -19,7 +19,7 @@ from numba.extending import lower_getattr_generic, lower_setattr_generic, models
 
 from .views import INDEX, LANE, View
 
-SCALARS = {
+SCALARS: dict[Any, tuple[Any, Any]] = {
     int: (ctypes.c_int64, types.int64),
     float: (ctypes.c_double, types.float64),
     bool: (ctypes.c_bool, types.boolean),
@@ -54,7 +54,13 @@ class _Reference:
         owner.__dict__[self.name] = value
 
 
-class _Declared(type(ctypes.Structure)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from _ctypes import _PyCStructType as _StructureType
+else:
+    _StructureType = type(ctypes.Structure)
+
+
+class _Declared(_StructureType):
     """Lays out a class's annotated fields."""
 
     def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> None:

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 LANE = "lane"  # float64, or float32 in the single-precision variant of a routine
 
-Vector = Annotated[NDArray[np.float64], "float64", 1]
-Matrix = Annotated[NDArray[np.float64], "float64", 2]
-Matrices = Annotated[NDArray[np.float64], "float64", 3]
+Vector = Annotated[NDArray[Any], "float64", 1]
+Matrix = Annotated[NDArray[Any], "float64", 2]
+Matrices = Annotated[NDArray[Any], "float64", 3]
 Indices = Annotated[NDArray[np.int64], "int64", 1]
 LaneVector = Annotated[NDArray[Any], LANE, 1]
 LaneMatrix = Annotated[NDArray[Any], LANE, 2]
