@@ -33,6 +33,7 @@ from .survey import Survey
 
 DEFAULT_KS = range(1, 10)
 _CONTENDERS = 6
+_NEAR = 5.0  # in the criterion; a spike must win by this much, and a smooth fit may lose by it
 _TABLE_TOL = 0.02  # for candidates that do not win
 
 
@@ -234,21 +235,20 @@ class _Judge:
     def guarded(self, candidate: _Finished) -> float:
         return self.plain(candidate) + 2 * candidate.outcome.thin_penalty
 
-    def on_grid(self, candidate: _Finished) -> bool:
-        """Whether a component is no wider than the cells that its values were rounded to."""
-        assert candidate.search.best
-        blur = candidate.search.best.blur
-        return bool(blur.any() and blurred_share(candidate.outcome.components, blur).max() > 1 / 12)
-
     def choose(self, finished: dict[Key, _Finished]) -> Key:
-        """The exact likelihood decides, unless rounding could mislead it; then the blurred one does."""
-        exact = sorted(finished, key=lambda key: round(self.guarded(finished[key]), 6))
-        if not self.on_grid(finished[exact[0]]):
-            return exact[0]
-        blurred = min(finished, key=lambda key: self.searched(finished[key].search))
-        if self.on_grid(finished[blurred]):
-            return blurred
-        return next(key for key in exact if not self.on_grid(finished[key]))
+        """The exact likelihood decides, among the candidates that do not owe their place to rounded values."""
+        coarseness = {key: _coarseness(candidate) for key, candidate in finished.items()}
+        blurred = {key: self.searched(finished[key].search) + 2 * _NEAR * (coarseness[key] > 0.4) for key in finished}
+        limit = min(blurred.values()) + _NEAR
+        eligible = [key for key in finished if coarseness[key] < 0.02 or blurred[key] <= limit]
+        return min(eligible, key=lambda key: round(self.guarded(finished[key]), 6))
+
+
+def _coarseness(candidate: _Finished) -> float:
+    """The variance of rounding over the narrowest component's: near 1 for a spike on one value."""
+    assert candidate.search.best
+    blur = candidate.search.best.blur
+    return float(blurred_share(candidate.outcome.components, blur).max()) if blur.any() else 0.0
 
 
 def _feasible(survey: Survey, family: Family, k: int, classes: Classes) -> Problem:
