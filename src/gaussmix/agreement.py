@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .checks import plural
+from .checks import Integers, plural
 from .display import Listing, Summarised
 from .errors import GaussmixError
-from .kernels.batch import Integers
 from .tables.categories import categories
 
 _MOST_CELLS = 25_000_000

@@ -10,6 +10,7 @@ from .errors import GaussmixError
 from .tables import as_table
 
 Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.int64]
 
 
 def whole_number(value: Any, name: str, least: int) -> int:

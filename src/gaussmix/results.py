@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .checks import Floats, plural
+from .checks import Floats, Integers, plural
 from .display import Listing, Summarised
 from .distribution.mixture import Mixture
 from .distribution.summary import details
 from .families.constraints import Constraints
 from .families.prior import Prior
 from .families.table import ALIASES
-from .kernels.batch import Integers
 
 CRITERIA = ("bic", "icl", "aic", "sabic")
 

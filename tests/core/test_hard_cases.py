@@ -187,3 +187,37 @@ def test_full_covariances_on_very_wide_data_are_refused_and_diagonal_ones_work()
     with pytest.raises(gm.GaussmixError, match=r"GB of memory.*diag"):
         gm.fit(rows, 2)
     assert accuracy(gm.fit(rows, start=rows[[0, -1]], covariance="diag"), rows, truth) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_point_mass_beside_rounded_values_is_selected(seed):
+    values = np.r_[np.zeros(700), np.random.default_rng(seed).normal(5, 1, 300)].round(1)
+    best = gm.select(values).best
+    assert best.k == 2
+    assert any("point mass" in note for note in best.notes)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("wild", [1, 10])
+def test_gross_outliers_go_to_the_noise_and_get_no_component(d, wild):
+    random = np.random.default_rng(wild)
+    clusters = random.normal(size=(1000, d)) + np.repeat([0, 8], 500)[:, None]
+    rows = np.vstack([clusters, random.uniform(1e5, 1e9, (wild, d))])
+    for fit in (gm.fit(rows, 2, noise=True), gm.select(rows, range(1, 5), noise=True).best):
+        assert fit.mixture.means[:, 0] == pytest.approx([0, 8], abs=0.2)
+        assert (fit.predict(rows)[1000:] == -1).all()
+
+
+def test_a_refit_and_a_bootstrap_set_aside_the_same_columns_as_the_fit():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(20_000, 3)) + 5 * (random.random((20_000, 1)) < 0.4)
+    rows[:, 2] = rows[:, 1] + 2.7e-5 * random.normal(size=20_000)
+    fit = gm.fit(rows, 2)
+    assert gm.fit(rows, start=fit.mixture).loglik == pytest.approx(fit.loglik, abs=0.01)
+    assert gm.bootstrap(fit, rows, replicates=3).se.means.shape == (2, 3)
+
+
+def test_a_bootstrap_refuses_other_data():
+    values = np.random.default_rng(0).normal(size=300) + np.repeat([0, 5], 150)
+    with pytest.raises(gm.GaussmixError, match="not the data of the fit"):
+        gm.bootstrap(gm.fit(values, 2), 1.5 * values + 1)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..checks import Floats
-from ..kernels.batch import Integers
+from ..checks import Floats, Integers
 from .components import Components
 
 

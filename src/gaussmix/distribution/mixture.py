@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats, finite_array, number, plural, whole_number
+from ..checks import Floats, Integers, finite_array, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..intervals import Intervals
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..tables import as_table
 from ..tables.partitioned import is_dask
 from ..tables.table import find_columns

@@ -5,8 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checks import Integers
 from ..errors import GaussmixError
-from ..kernels.batch import Batch, Blocks, Integers
+from ..kernels.batch import Batch, Blocks
 from ..kernels.densities import prepare
 from ..kernels.language.routines import Routine
 from ..kernels.records import Cells, Densities, Size, Sweep, new_densities, new_parameters

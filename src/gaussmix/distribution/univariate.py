@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
-from ..kernels.batch import Integers
+from ..checks import Floats, Integers
 from ..threads import each, thread_count
 from .noise import Noise
 

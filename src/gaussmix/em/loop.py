@@ -74,7 +74,9 @@ def advance(run: Run) -> None:
     elif rose or run.textbook or model.ridge > 0:
         _accept(run, objective)
     else:
-        run.status = CONVERGED if run.steps >= 0 else SINGULAR  # EM falls only by rounding, or on the floor
+        run.status = (
+            CONVERGED if math.isfinite(objective + run.objective) else SINGULAR
+        )  # EM falls only by rounding, or on the floor
 
 
 @routine

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
 from ..distribution.scoring import Scorer
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from .sample import Sample
 
 _NEIGHBOURS = 3

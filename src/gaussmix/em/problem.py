@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
 from ..distribution.noise import Noise
 from ..families.constraints import Bindings
 from ..families.prior import PseudoRows
 from ..families.table import Family
-from ..kernels.batch import Integers
 from ..kernels.records import Cells, Size
 from ..kernels.sweep import CUTOFF
 
@@ -44,7 +43,8 @@ class Problem(NamedTuple):
     @property
     def least_rows(self) -> float:
         """The rows below which a component cannot support what it estimates alone."""
-        return 0.5 + (self.span if self.family.code in ("VVV", "EVV") else min(self.span, 1))
+        rows = self.span if self.family.code in ("VVV", "EVV") else min(self.span, 1)
+        return 0.5 + max(rows, 2 if self.noise else 0)  # a stray row or two are noise, not a component
 
     @property
     def parameter_count(self) -> int:

@@ -25,6 +25,11 @@ class Rounding(NamedTuple):
     blur: Floats | None  # each cell's h^2/12, if any column has piles
     most_values: int  # the distinct values of the richest column
 
+    @property
+    def search_floors(self) -> Floats:
+        """Well below the blur, which is what holds a point mass open while searching."""
+        return self.floors if self.blur is None else self.floors * np.where(self.blur.any(axis=0), _POINT, 1.0)
+
 
 def measure_rounding(sample: Batch, ordered: Floats, blurred: bool) -> Rounding:
     """`ordered` holds each column's values in order as a row, missing ones last."""

@@ -137,8 +137,8 @@ class Runner:
             run.model.floored.copy(),
             blur,
             guard.score if judged else -np.inf,
-            guard.thin_penalty,
-            guard.collapsed,
+            guard.thin_penalty if judged else 0.0,
+            judged and guard.collapsed,
         )
 
     def run_jobs(self, problem: Problem, rows: Rows, jobs: Jobs, stopping: Stopping) -> None:
@@ -153,7 +153,7 @@ class Runner:
         run = self._run
         if problem is not self._problem:
             self._pose(problem)
-        run.max_steps, run.tol, run.textbook = stopping[:3]
+        run.max_steps, run.tol, run.textbook = stopping.max_steps, stopping.tol, stopping.textbook
         run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
         self._guard.healthy_only = stopping.healthy_only
         self._sweep.cutoff, self._sweep.prune = stopping.cutoff, 0

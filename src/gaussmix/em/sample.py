@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..families.table import Family
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES, Form, Rows
 from .rounding import Rounding, measure_rounding
 from .seeding import Geometry
@@ -26,10 +26,10 @@ class Sample:
         self.n = float(self.count if batch.weights is None else batch.weights.sum())
         self._ordered = np.sort(self.batch.values.T, axis=1)
         self.rounding: Rounding = measure_rounding(self.batch, self._ordered, blurred)
-        self._blurred = blurred
+        self.blurred = blurred
 
     def restricted(self, columns: Integers) -> "Sample":
-        return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self._blurred)
+        return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self.blurred)
 
     @cached_property
     def rows(self) -> Rows:
@@ -105,7 +105,7 @@ class Sample:
         """With each column's median in its gaps."""
         return np.where(np.isnan(rows), self._quantiles[1], rows) if self.incomplete else rows
 
-    def geometry(self, sphering: float | None, form: Form, anchors: Floats) -> Geometry:
+    def geometry(self, sphering: float | None, form: Form, anchors: Floats, noise: bool) -> Geometry:
         """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
         step = -(-self.count // max(_MOST_SEEDED_CELLS // self.d, 20 * len(anchors), 2000))
         rows, known = np.ascontiguousarray(self.filled[::step]), anchors[~np.isnan(anchors[:, 0])]
@@ -120,7 +120,8 @@ class Sample:
         padded = np.zeros((points.shape[1] + 2, count + -count % CHUNK_LANES))
         weights, reach = padded[-2:]
         padded[:-2, :count] = points[:count].T
-        weights[:count], reach[:] = 1 if self.batch.weights is None else self.batch.weights[::step], np.inf
+        weights[:count] = 1 if self.batch.weights is None else self.batch.weights[::step]
+        reach[:] = 4 * self.d if noise else np.inf  # with noise, far rows are no better centres than others
         for anchor in points[count:]:
             np.minimum(reach, ((padded[:-2].T - anchor) ** 2).sum(axis=1), out=reach)
         return Geometry(rows=rows, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach)

@@ -46,7 +46,7 @@ class Search:
         threads: int = 1,
         healthy_only: bool = False,
     ) -> None:
-        self.problem, self.sample = problem._replace(n=sample.n), sample
+        self.problem, self.sample = problem._replace(n=sample.n, floors=sample.rounding.search_floors), sample
         self.best: Outcome | None = None
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
         self._size, self._rows = problem.size, sample.rows
@@ -58,7 +58,7 @@ class Search:
             self._cost += sample.patterns * problem.k * problem.d * 600
         self._stopping = ATTEMPT._replace(
             max_steps=int(min(max(_BUDGET / 12 / self._cost, 8), ATTEMPT.max_steps)),
-            healthy_only=healthy_only,
+            healthy_only=healthy_only or problem.noise is not None,  # outliers have the noise
             borrowed_rows=scarce * BORROWED_PER_COLUMN * problem.span,
         )
         self._round = _ROUND if self._cost < 3 * _AFFORDABLE_COST else _ROUND // 2
@@ -128,7 +128,9 @@ class Search:
         for turn in range(self._seeded, self._seeded + count):
             sphering = spherings[turn * self._round // _ROUND % len(spherings)]
             if sphering not in self._geometries:
-                self._geometries[sphering] = self.sample.geometry(sphering, self.problem.family.form, self._anchors())
+                self._geometries[sphering] = self.sample.geometry(
+                    sphering, self.problem.family.form, self._anchors(), self._size.noise
+                )
             careless = turn >= 3 and turn // len(spherings) % 2 == 1 and (k <= 12 or self.problem.noise is not None)
             draws = draws_for(k, self.generator)
             seeds.append(Seed(self._geometries[sphering], draws, careless, 0 if careless else LLOYD_STEPS))

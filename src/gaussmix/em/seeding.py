@@ -16,6 +16,7 @@ from .guard import shrink
 from .loop import RUNNING, Run, begin
 
 _SHARP = 1e-6  # covariances this much narrower than the data make the posteriors 0 or 1
+_SOFT = 0.1  # with noise, wide enough that only far rows go to it
 _NOISE_SHARE = 0.05
 _WARM_STEPS = 6
 
@@ -103,11 +104,12 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
     hard, trial, counts, metric = run.current, run.trial, run.statistics.counts, flat(seeding.geometry.metric)
     k, d = hard.means.shape
     _choose_centres(seeding, hard.means)
-    fill(hard.weights, 0.0)
+    noise = len(hard.weights) > k
+    fill(hard.weights, _NOISE_SHARE)
     fill(flat(hard.covariances), 0.0)
     for j in range(k):
-        hard.weights[j] = 1.0
-        add_multiple(flat(hard.covariances[j]), _SHARP, metric, len(metric))
+        hard.weights[j] = 1 / k
+        add_multiple(flat(hard.covariances[j]), _SOFT if noise else _SHARP, metric, len(metric))
     for step in range(seeding.lloyd_steps + 1):
         for j in range(k if step else 0):
             add_multiple(hard.means[j], 1 / (counts[j] + 1e-100), run.statistics.first[j], d)
@@ -118,8 +120,8 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
     maximise(run.model, run.statistics, hard, trial)
     # A small part's own covariance is singular.
     shrink(trial, run.history.rows, d + 1.0, trial.covariances, run.model.squares[0])
-    if len(trial.weights) > k:
-        trial.weights[k] = _NOISE_SHARE
+    if noise:
+        trial.weights[k] = min(max(trial.weights[k], _NOISE_SHARE), 0.5)
 
 
 @routine

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES, DOUBT, ENTROPY, LOGLIK
 from ..kernels.shelf import shelf_for
 from .problem import Outcome, Problem, Stopping
@@ -98,8 +98,11 @@ class Stack(NamedTuple):
         seeds: Seeds | None = None,
         floors: Floats | None = None,
     ) -> Outcomes:
-        """The best run on each data set. `starts` is (data sets, starts, parameters)."""
+        """The best run, of under `BURST_STEPS` steps, on each data set. `starts` is (sets, starts, parameters)."""
         count, size = max(len(self.values), len(self.weights)), problem.size
+        assert self.values.shape[1:] == (self.weights.shape[1], size.d)
+        assert starts is None or starts.shape[2] == size.numbers + size.noise
+        assert floors is None or floors.shape == (count, size.k, size.d)
         widths = [
             (size.numbers + size.noise,),
             (TRACED + 1,),

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, finite_array, plural
+from ..checks import Floats, Integers, finite_array, plural
 from ..distribution.components import Components, parse_covariances, parse_sds
 from ..errors import GaussmixError
-from ..kernels.batch import Integers
 from ..kernels.records import Form
 from .table import Family
 from .workspace import FIXED, FREE

@@ -11,7 +11,7 @@ from .floors import column_at_floor, lift_to_floor
 from .ties import tie_weights
 from .workspace import Model
 
-_TINY = 1e-100  # in place of a count of zero
+_TINY = 1e-20  # in place of a count of zero
 
 
 @routine

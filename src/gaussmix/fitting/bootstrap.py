@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, number, plural, whole_number
+from ..checks import Floats, Integers, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..distribution.components import Components
 from ..distribution.univariate import Line
@@ -17,10 +17,10 @@ from ..em.stack import Stack, flattened
 from ..em.stacked import RESTARTS, STATUS
 from ..errors import GaussmixError
 from ..families.table import BY_CODE
-from ..kernels.batch import Integers
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
+from .finishing import run_on_all_rows
 from .limits import check_memory
 from .options import Options
 from .replicates import resampler, run_replicates, simulator
@@ -166,7 +166,7 @@ def bootstrap(
     )
     classes = Classes(fit.k, mixture.component_names)
     source, classes = open_source(data, options.threads, sample_weight, labels, classes, mixture.columns)
-    survey = Survey(source, options, fit.k, searching=False)
+    survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
     if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
         raise GaussmixError(
             f"The fit is of {plural(fit.n, 'row')}{' with labels' * fit._partly_labelled}, and these data have "
@@ -178,6 +178,12 @@ def bootstrap(
     # Components that the fit holds at a floor stay there.
     held = (fit._floored >= 0)[:, None]
     problem = problem._replace(floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors))
+    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, textbook=True)).loglik
+    if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n and not held.any():
+        raise GaussmixError(
+            f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
+            "Pass the same rows, in the same units."
+        )
     least = min(problem.least_rows, mixture.weights.min() * fit.n / 2)
 
     def refit(stack: Stack, generator: np.random.Generator) -> Components:

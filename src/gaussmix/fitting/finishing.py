@@ -31,6 +31,7 @@ def run_on_all_rows(
         and stopping.textbook
         and problem.d >= LEAST_COLUMNS
         and problem.cells == Cells.EXACT
+        and profile.n < 1e15
         and max(-profile.lowest.min(), profile.highest.max()) < 1e9
     )
     rows = survey.source.sweeper(profile, problem.size, survey.columns)

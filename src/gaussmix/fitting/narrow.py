@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
 from ..em.guard import DISQUALIFIED
 from ..em.loop import CONVERGED
@@ -16,7 +16,7 @@ from ..em.sample import Sample
 from ..em.search import ATTEMPT
 from ..em.stack import Outcomes, Seeds, Stack
 from ..em.stacked import SCORE
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import DOUBT, Cells
 from ..results import Fit, criterion
 from ..sources.labels import Classes
@@ -75,7 +75,7 @@ class _SideBySide:
         searched, costs = [], []
         for k in request.ks:
             number = 1 if k == 1 else math.ceil(self._options.effort * 4 * (k - 1) ** 2)
-            floors = self._sample.rounding.floors[:, None, None].repeat(k, axis=1)
+            floors = self._sample.rounding.search_floors[:, None, None].repeat(k, axis=1)
             for family in request.families(1):
                 problem = Problem(family, k, 1, 0.0, Cells.EXACT, floors[0])
                 seeds = Seeds(number, np.random.default_rng(self._options.seed), values, values, metrics)
@@ -98,5 +98,5 @@ class _SideBySide:
         if found.problem.family.code == "E":
             floors[:] = floors.min(axis=1, keepdims=True)
         stack = Stack(self._stack.values[chosen], self._stack.weights[chosen])
-        stopping = self._options.stopping(self.counts.min())
+        stopping = self._options.stopping(1000)  # the same for all, so that none depends on its neighbours
         return stack.run(found.problem, stopping, found.parameters[:, None], None, floors), floors

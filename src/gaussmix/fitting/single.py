@@ -142,7 +142,9 @@ def fit_source(
 ) -> Fit:
     family = find_family(covariance, source.width)
     check_size(Size(k, source.width, family.form))
-    survey = Survey(source, options, k, searching=start is None)
+    survey = Survey(
+        source, options, k, start is None, start if isinstance(start, Mixture) and start._set_aside else None
+    )
     problem = survey.problem(family, k)
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
     notes: tuple[str, ...] = ()

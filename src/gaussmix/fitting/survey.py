@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..checks import Floats, column_name, plural
+from ..checks import Floats, Integers, column_name, plural
+from ..distribution.mixture import Mixture
 from ..distribution.noise import Noise
 from ..distribution.set_aside import SetAside
 from ..em.dependence import find_set_aside, rows_to_detect
@@ -14,7 +15,7 @@ from ..em.runner import Runner
 from ..em.sample import Sample
 from ..errors import GaussmixError
 from ..families.table import Family, find_family
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import Cells, Form, Size
 from ..sources.source import Source, concatenate, first_of_each
 from .limits import check_size, check_values
@@ -45,8 +46,10 @@ def empty_rows_note(count: int) -> list[str]:
 
 
 class Survey(Subject):
-    def __init__(self, source: Source, options: Options, k: int, searching: bool = True) -> None:
-        """`k` is the most components that will be fitted."""
+    def __init__(
+        self, source: Source, options: Options, k: int, searching: bool = True, earlier: Mixture | None = None
+    ) -> None:
+        """`k` is the most components that will be fitted. An `earlier` fit's columns stay set aside if they can."""
         self.source, self.options = source, options
         self.profile = profile = source.profile()
         check_values(source, profile)
@@ -66,7 +69,7 @@ class Survey(Subject):
         self.single = drawn.values.itemsize == 4
         self.sample = Sample(drawn, profile.incomplete, blurred=searching)
         self.distinct = self._count_distinct(k)
-        self.set_aside = self._set_aside()
+        self.set_aside = self._set_aside(earlier)
         self.columns: Integers | None = None
         if self.set_aside:
             self.columns = self.set_aside.kept
@@ -139,24 +142,28 @@ class Survey(Subject):
         distinct = len(first_of_each(self.sample.batch))
         if distinct < k and not self.whole:
             batch = concatenate([self.sample.batch, self.source.distinct_rows(self.profile, k)])
-            self.sample, distinct = Sample(batch, self.profile.incomplete), len(first_of_each(batch))
+            self.sample, distinct = (
+                Sample(batch, self.profile.incomplete, self.sample.blurred),
+                len(first_of_each(batch)),
+            )
         return min(distinct, k)
 
-    def _set_aside(self) -> SetAside | None:
+    def _set_aside(self, earlier: Mixture | None) -> SetAside | None:
         options, constraints, prior = self.options, self.options.constraints, self.options.prior
         values_given = constraints and any(
             part is not None for part in (constraints.means, constraints.sds, constraints.covariances)
         )
         if options.ridge is not None or values_given or (prior and (prior.mean is not None or prior.scale is not None)):
             return None
-        values, spacing = self.sample.batch.values, self.sample.rounding.spacing
-        set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
-        if (
-            set_aside
-            and set_aside.slopes.any()
-            and not self.whole
-            and any(self.source.map(partial(_breaks, set_aside)))
-        ):
+        # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
+        values = self.sample.batch.values
+        spacing = self.sample.rounding.spacing * min(len(values) / min(self.profile.rows, _SEARCH_ROWS), 1)
+        if earlier and earlier.d == self.width:
+            set_aside, unchecked = earlier._set_aside, True
+        else:
+            set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
+            unchecked = bool(set_aside and set_aside.slopes.any()) and not self.whole
+        if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)
         for column, slopes in zip(set_aside.columns, set_aside.slopes, strict=True) if set_aside else ():
             assert set_aside

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats, column_name
+from ..checks import Floats, Integers, column_name
 from ..errors import GaussmixError
 from ..threads import each
 from .extremes import Extremes, find_extremes
@@ -18,7 +18,6 @@ from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, T
 from .shelf import Shelf, shelf_for
 from .sweep import CUTOFF, new_sweep, sweep_rows
 
-Integers = NDArray[np.int64]
 _BLOCK_COST = 1.5e7  # about half a millisecond; handing over less costs more than it saves
 _MOST_BLOCKS = 64
 _SORTED_TOGETHER = 1 << 17
@@ -73,7 +72,7 @@ class Batch(NamedTuple):
         )
         for name, part in zip(self._fields, self, strict=True):
             if part is not None:
-                setattr(rows, name, part)
+                setattr(rows, name, part)  # `values` is not a field, and only holds the reference
         return rows
 
     def extremes(self) -> tuple[Floats, Floats, bool]:

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..checks import Floats, number
+from ..checks import Floats, Integers, number
 from ..errors import GaussmixError
-from ..kernels.batch import Integers
 from ..tables.categories import categories
 from ..tables.splitting import split_off
 from .binning import extent

@@ -8,9 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.mixture import Mixture
-from ..kernels.batch import Integers
 from .framing import beyond, frame
 from .lettering import write
 from .style import COLOURS, DISTINCT, INK, MARKERS, component_names, component_styles

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..checks import Floats, plural, row_weights
+from ..checks import Floats, Integers, plural, row_weights
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
 from ..fitting.selection import Selection
 from ..intervals import Intervals
-from ..kernels.batch import Integers
 from ..results import Fit
 from ..tables import as_table
 from ..tables.splitting import split_off

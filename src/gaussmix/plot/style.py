@@ -9,9 +9,9 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..checks import Integers
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from ..kernels.batch import Integers
 from .lettering import write
 
 # A style is a place in both lists. The colours are Okabe and Ito's, then Tol's; the last style is for no class.

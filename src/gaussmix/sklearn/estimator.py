@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
 from ..distribution.mixture import Mixture
 from ..distribution.scoring import Score
@@ -24,7 +24,7 @@ from ..families.table import BY_CODE, find_family
 from ..fitting.options import Options
 from ..fitting.single import fit_data
 from ..fitting.stepwise import Stream
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..results import Fit
 from . import layouts
 from .runs import PlainSteps, Run

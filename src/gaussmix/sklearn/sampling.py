@@ -4,9 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..distribution.components import Components
-from ..kernels.batch import Integers
 from ..threads import each, thread_count
 
 _FEW_CELLS = 4096  # take less time than seeding a faster generator than the user's

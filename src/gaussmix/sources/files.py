@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, row_weights
+from ..checks import Floats, Integers, row_weights
 from ..errors import GaussmixError
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from ..tables.files import Scan, unpacked_size
 from ..tables.splitting import split_sheet

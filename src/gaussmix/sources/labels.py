@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks import Integers
 from ..errors import GaussmixError
-from ..kernels.batch import Integers
 from ..tables.categories import categories
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ..kernels.batch import Batch, Blocks, Integers
+from ..checks import Integers
+from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Rows, Size
 from ..threads import each
 from .source import Profile, Result, Source, Sweeper

@@ -9,8 +9,8 @@ import dask
 from dask.base import get_scheduler
 from dask.delayed import Delayed, delayed
 
-from ..checks import Floats
-from ..kernels.batch import Batch, Integers
+from ..checks import Floats, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from .labels import Classes, encode_batch_labels
 from .parts import Step, relabelled

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, row_weights
+from ..checks import Floats, Integers, row_weights
 from ..errors import GaussmixError
-from ..kernels.batch import Batch, Blocks, Integers
+from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Densities, Size
 from ..tables import Table
 from ..tables.categories import categories

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..errors import GaussmixError
-from ..kernels.batch import Batch, Integers
+from ..kernels.batch import Batch
 from ..kernels.records import Densities, Rows, Size
 from ..tables.table import listing
 from .labels import Classes
@@ -106,7 +106,7 @@ class Source(Openable):
         if profile.rows <= count:
             return concatenate(self.map(partial(_useful_rows, profile.has_nan)))
         ends = np.cumsum([0, *profile.masses])
-        draws = round(count * ends[-1] / profile.n)
+        draws = round(count * min(ends[-1] / profile.n, 1000))
         edges = np.linspace(0, ends[-1], draws + 1)
         if not profile.weighted:
             edges = np.floor(edges)  # so that no row is drawn twice
