@@ -34,8 +34,6 @@ class Moves:
             cuts = [cut for cut in self._split_order if cut % self.k not in pair] or self._split_order
             at_random = generator if generator.random() < 0.7 * boldness else None
             self._split(result, cuts[_rank(generator, len(cuts), failures)], pair[1], at_random)
-        if failures % 4 == 2:  # forgetting the shapes lets a whole neighbourhood rearrange
-            result.weights[: self.k], result.covariances[:] = result.weights[: self.k].mean(), self._pooled
         return result
 
     def jolt(self, generator: np.random.Generator) -> Components:

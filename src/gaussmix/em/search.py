@@ -24,6 +24,7 @@ from .seeding import Geometry
 _ROUND = 4
 _START_ROUNDS = 3
 _PATIENCE = 12
+_CROWD = 20  # components, from which a fault can be spread over a whole neighbourhood
 _SAME = 0.05  # optima this close in log-likelihood count as one
 _THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
@@ -98,13 +99,17 @@ class Search:
                 break
         if problem.k > 1 and self.best:
             sticky = self._stopping.borrowed_rows and problem.d >= 8 and self._cost < _THREADED_COST
-            self._improve(math.ceil(effort * min(2 * choices - 2, _PATIENCE * (2 if sticky else 1))), budget, report)
+            patience = _PATIENCE * (2 if sticky else 1) + min(problem.k // 4, 4)
+            self._improve(math.ceil(effort * min(2 * choices - 2, patience)), budget, report)
 
     def _improve(self, patience: int, budget: float, report: Callable[[], None]) -> None:
         """Rounds of moves, until `patience` in a row have failed."""
         # An optimum that many independent starts reach is seldom beaten.
         agreement = self._arrivals / self._seeded if self.problem.k <= 3 or self._cost > _THREADED_COST else 0
-        failures, allowed = 0, patience / (6 if agreement >= 0.75 else 2 if agreement >= 0.4 else 1)
+        failures, allowed = (
+            0,
+            patience / (6 if agreement >= 0.75 and self._seeded <= _ROUND else 2 if agreement >= 0.6 else 1),
+        )
         turns = range(_ROUND) if self._round == _ROUND else (0, _ROUND - 1)
         for _ in range(2 * patience + self.problem.k // 4):
             if failures >= allowed or self._spent > budget:
@@ -112,6 +117,8 @@ class Search:
             starts: list[Components | Seed] = [
                 self.moves.relocate(self.generator, _ROUND * failures + turn) for turn in turns
             ]
+            if self._round == _ROUND and self.problem.k >= _CROWD:
+                starts[2] = self._relaxed(self.moves.relocate(self.generator, _ROUND * failures // 2))
             if self._distinct_roles:
                 starts[0] = self.moves.permute(self.generator)
             if self._stopping.borrowed_rows and failures:
@@ -153,6 +160,12 @@ class Search:
             if outcome.status != ABANDONED and outcome.score > self.score + _SAME / 5:
                 self.best, self._moves = outcome, None
         return self.score > before + 2 * _SAME
+
+    def _relaxed(self, moved: Components) -> Seed:
+        """Lloyd's steps from these means. Forgetting the shapes lets a whole neighbourhood rearrange."""
+        geometry = next(iter(self._geometries.values()))
+        fields = {name: getattr(geometry, name) for name in Geometry.layout} | {"anchors": moved.means}
+        return Seed(Geometry(**fields), np.zeros((self.problem.k, 1)), False, 5 * LLOYD_STEPS)
 
     def _anchors(self) -> Floats:
         problem, labels = self.problem, self.sample.batch.labels

@@ -139,7 +139,7 @@ def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> li
     _, means, _ = components = outcome.components
     for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
         rows = weight * subject.n
-        if rows < problem.least_rows + (problem.d == 1):
+        if rows < max(problem.least_rows + (problem.d == 1), 1.5):
             thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
         elif column >= 0:
             values = subject.values[:, column]
@@ -157,7 +157,7 @@ def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> li
             notes.append(f"Component {j} {what}, so its variance is held at a floor set by the data's resolution.")
     if thin:
         notes.append(
-            f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate a spread reliably. "
+            f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate it reliably. "
             "Consider fewer components, a simpler family, noise=True or a prior."
         )
     return notes
