@@ -55,12 +55,8 @@ class Grid:
             donors = list(dict.fromkeys(ranked[:1] + nested[:1])) if k > 1 else []
             starts: list[Components | Seed] = [self._offer(key, donor) for donor in donors]
             if key[0] in _ANCHORS or not starts:
-                count = (
-                    1
-                    if k == 1
-                    else math.ceil(effort * (2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3))
-                )
-                starts += search.seeds(count)
+                usual = 2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3
+                starts += search.seeds(1 if k == 1 else math.ceil(effort * usual))
             for start in starts:
                 search.attempt([start])
             report()

@@ -73,10 +73,8 @@ def advance(run: Run) -> None:
         _count_step(run)  # a curved family's step is not exact on a singular component, so stay
     elif rose or run.textbook or model.ridge > 0:
         _accept(run, objective)
-    else:
-        run.status = (
-            CONVERGED if math.isfinite(objective + run.objective) else SINGULAR
-        )  # EM falls only by rounding, or on the floor
+    else:  # EM falls only by rounding, or on the floor
+        run.status = CONVERGED if math.isfinite(objective + run.objective) else SINGULAR
 
 
 @routine

@@ -1,6 +1,7 @@
 """Python's side of the loop: it owns the compiled code's memory, and comes back for Ctrl-C and progress."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..kernels.records import (
     new_parameters,
     new_statistics,
 )
+from ..kernels.shelf import Shelf, shelf_for
 from ..kernels.single import narrowed
 from ..kernels.sweep import new_sweep
 from ..sources.source import Sweeper
@@ -215,6 +217,11 @@ class Runner:
 
 
 _NO_GEOMETRY = Geometry()
+
+
+def lend_runner(problem: Problem, shelf: Shelf | None = None) -> AbstractContextManager[Runner]:
+    size = problem.size
+    return (shelf or shelf_for(size)).lend(Runner, size, problem.family.code)
 
 
 def _components(parameters: Parameters) -> Components:

@@ -17,7 +17,7 @@ from .guard import BORROWED_PER_COLUMN
 from .loop import ABANDONED
 from .moves import Moves
 from .problem import Outcome, Problem, Stopping
-from .runner import Runner, Seed
+from .runner import Seed, lend_runner
 from .sample import Sample
 from .seeding import Geometry
 
@@ -106,10 +106,9 @@ class Search:
         """Rounds of moves, until `patience` in a row have failed."""
         # An optimum that many independent starts reach is seldom beaten.
         agreement = self._arrivals / self._seeded if self.problem.k <= 3 or self._cost > _THREADED_COST else 0
-        failures, allowed = (
-            0,
-            patience / (6 if agreement >= 0.75 and self._seeded <= _ROUND else 2 if agreement >= 0.6 else 1),
-        )
+        at_once = agreement >= 0.75 and self._seeded <= _ROUND
+        haste = 6 if at_once else 2 if agreement >= 0.6 else 1
+        failures, allowed = 0, patience / haste
         turns = range(_ROUND) if self._round == _ROUND else (0, _ROUND - 1)
         for _ in range(2 * patience + self.problem.k // 4):
             if failures >= allowed or self._spent > budget:
@@ -150,7 +149,7 @@ class Search:
         stopping = stopping or self._stopping._replace(target=before)
 
         def follow(start: Components | Seed) -> Outcome:
-            with self._shelf.lend(Runner, self._size, self.problem.family.code) as runner:
+            with lend_runner(self.problem, self._shelf) as runner:
                 return runner.run(self.problem, self._rows, start, stopping)
 
         for outcome in each(follow, starts, self._threads):

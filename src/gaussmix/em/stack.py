@@ -8,9 +8,8 @@ from ..checks import Floats, Integers
 from ..distribution.components import Components
 from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES, DOUBT, ENTROPY, LOGLIK
-from ..kernels.shelf import shelf_for
 from .problem import Outcome, Problem, Stopping
-from .runner import BURST_STEPS, Runner
+from .runner import BURST_STEPS, lend_runner
 from .search import LLOYD_STEPS, draws_for
 from .stacked import COLLAPSED, OBJECTIVE, RESTARTS, SCORE, STATUS, TRACED, Jobs
 
@@ -114,7 +113,8 @@ class Stack(NamedTuple):
         jobs = Jobs(
             values=np.ascontiguousarray(self.values, np.float64), weights=_padded(self.weights), calm=stopping.calm
         )
-        given = {"blur": self.blur, "starts": starts, "floors": floors, **outcomes._asdict(), "problem": None}
+        given = {"blur": self.blur, "starts": starts, "floors": floors, **outcomes._asdict()}
+        del given["problem"]
         if seeds:
             given |= {
                 "draws": np.array([draws_for(size.k, seeds.generator) for _ in range(seeds.number)]),
@@ -128,7 +128,7 @@ class Stack(NamedTuple):
                 setattr(jobs, name, np.ascontiguousarray(array))
         order = np.zeros(jobs.weights.shape[1] + 1, np.int64)
         rows = Batch(jobs.values[0], labels=self.labels, intervals=self.intervals, order=order).rows()
-        with shelf_for(size).lend(Runner, size, problem.family.code) as runner:
+        with lend_runner(problem) as runner:
             runner.run_jobs(problem, rows, jobs, stopping)
         return outcomes
 

@@ -12,10 +12,9 @@ from ..distribution.mixture import Mixture
 from ..em.loop import CONVERGED, SINGULAR
 from ..em.problem import Outcome, Problem, Stopping
 from ..em.rounding import floors_for_polish
-from ..em.runner import Runner, Watcher
+from ..em.runner import Watcher, lend_runner
 from ..errors import GaussmixError
 from ..kernels.records import Cells
-from ..kernels.shelf import shelf_for
 from ..kernels.single import LEAST_COLUMNS
 from ..results import Fit
 from ..sources.labels import Classes
@@ -35,7 +34,7 @@ def run_on_all_rows(
         and max(-profile.lowest.min(), profile.highest.max()) < 1e9
     )
     rows = survey.source.sweeper(profile, problem.size, survey.columns)
-    with shelf_for(problem.size).lend(Runner, problem.size, problem.family.code) as runner:
+    with lend_runner(problem) as runner:
         outcome = runner.run(problem, rows, start, stopping, watch, single)
     if outcome.status == SINGULAR:
         raise GaussmixError("A covariance became singular. Use fewer components, a simpler family, or a prior.")

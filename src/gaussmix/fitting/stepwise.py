@@ -11,12 +11,11 @@ from ..distribution.mixture import Mixture
 from ..distribution.set_aside import SetAside
 from ..em.loop import SINGULAR
 from ..em.problem import Problem, Stopping
-from ..em.runner import Runner
+from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..families.table import find_family
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import LOGLIK, Cells, Densities, Form, Size, new_statistics
-from ..kernels.shelf import shelf_for
 from ..threads import thread_count
 
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
@@ -51,7 +50,7 @@ class Stream(NamedTuple):
         cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
         problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge)
         blend = _Blend(Blocks(rows, problem.size, thread_count(None)), stream, ridge or 0.0)
-        with shelf_for(problem.size).lend(Runner, problem.size, problem.family.code) as runner:
+        with lend_runner(problem) as runner:
             outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
         if outcome.status == SINGULAR:
             raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")

@@ -11,7 +11,7 @@ from ..distribution.noise import Noise
 from ..distribution.set_aside import SetAside
 from ..em.dependence import find_set_aside, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol, starting_components
-from ..em.runner import Runner
+from ..em.runner import lend_runner
 from ..em.sample import Sample
 from ..errors import GaussmixError
 from ..families.table import Family, find_family
@@ -115,7 +115,8 @@ class Survey(Subject):
                 Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             )
             rows = self.source.sweeper(self.profile, problem.size, self.columns)
-            _, means, covariances = Runner(problem.size, family.code).run(problem, rows, start, stopping).components
+            with lend_runner(problem) as runner:
+                _, means, covariances = runner.run(problem, rows, start, stopping).components
             self._moments[family.form] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
         return self._moments[family.form]
 
