@@ -6,8 +6,8 @@ from collections.abc import Callable
 from ..distribution.components import Components
 from ..kernels.records import Form
 from ..threads import each
-from .runner import Seed
 from .search import Search
+from .starts import Seed
 
 Key = tuple[str, int]  # a family's code, and k
 _ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
@@ -56,7 +56,7 @@ class Grid:
             starts: list[Components | Seed] = [self._offer(key, donor) for donor in donors]
             if key[0] in _ANCHORS or not starts:
                 usual = 2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3
-                starts += search.seeds(1 if k == 1 else math.ceil(effort * usual))
+                starts += search.starts.take(1 if k == 1 else math.ceil(effort * usual))
             for start in starts:
                 search.attempt([start])
             report()

@@ -25,7 +25,7 @@ class Moves:
 
     def relocate(self, generator: np.random.Generator, failures: int) -> Components:
         """Merge two components, and use the spare one elsewhere: the most promising way first, then ever bolder."""
-        pair = self._pairs[_rank(generator, len(self._pairs), failures)]
+        pair = self.merges[_rank(generator, len(self.merges), failures)][:2]
         result = self._merged(*pair)
         boldness = min(failures / max(self.k / 2, 4), 1.0)
         if failures % 4 == 3 or generator.random() < boldness / 3:
@@ -68,7 +68,7 @@ class Moves:
 
     def shrunk(self, rank: int) -> Components:
         """With one component fewer."""
-        pair = self._pairs[min(rank, len(self._pairs) - 1)]
+        pair = self.merges[min(rank, len(self.merges) - 1)][:2]
         return self._merged(*pair).take(np.delete(np.arange(self.k), pair[1]))
 
     def _merged(self, kept: int, freed: int) -> Components:
@@ -88,8 +88,8 @@ class Moves:
         return Components(total, means[first] + (share * gap)[:, 0], mixed)
 
     @cached_property
-    def _pairs(self) -> list[tuple[int, int]]:
-        """Neighbouring components, by the likelihood that merging them would lose."""
+    def merges(self) -> list[tuple[int, int, float]]:
+        """Neighbouring components, and the log-likelihood of the classified rows that merging them loses on a row."""
         weights, means = self.components.weights[: self.k], self.components.means
         points = (means - means[0]) / np.sqrt(self._pooled[0] if self.components.diagonal else self._pooled.diagonal())
         if self.k <= 2 * _NEIGHBOURS:
@@ -103,7 +103,7 @@ class Moves:
         apart = weights * (self.components.log_volumes - np.log(weights))
         losses = merged.weights * (merged.log_volumes - np.log(merged.weights)) - apart[first] - apart[second]
         order = np.argsort(losses)
-        return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
+        return list(zip(first[order].tolist(), second[order].tolist(), losses[order].tolist(), strict=True))
 
     @cached_property
     def _examined(self) -> tuple[Floats, Floats, Scorer]:
@@ -163,7 +163,7 @@ class Moves:
         weights, means, covariances = result
         j = cut % self.k
         if j == spare:  # just merged into the other of a pair
-            j = next(a for a, b in self._pairs if b == spare)
+            j = next(a for a, b, _ in self.merges if b == spare)
         own = self.components.covariances[cut % self.k]
         shift, share = self._axes[0][cut], 0.5
         if generator:

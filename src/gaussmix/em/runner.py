@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,21 +33,13 @@ from .loop import RUNNING, SINGULAR, Run, advance, begin, drive
 from .problem import Outcome, Problem, Stopping
 from .seeding import Geometry, Seeding, seed_trial, warm_up
 from .stacked import Jobs, run_jobs
+from .starts import Seed
 
 Watcher = Callable[[int, float, Components], None]  # steps so far, the objective, the current mixture
 _BURST_COST = 2e9  # operations between returns to Python: about a twentieth of a second
 BURST_STEPS = 512
 _LEAST_PRUNED = 12  # components
 _NO_TIES = Ties()
-
-
-class Seed(NamedTuple):
-    """A start that is drawn from the rows."""
-
-    geometry: Geometry
-    draws: np.ndarray
-    uniform: bool
-    lloyd_steps: int
 
 
 class Runner:

@@ -31,6 +31,15 @@ class Sample:
     def restricted(self, columns: Integers) -> "Sample":
         return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self.blurred)
 
+    def thinned(self, step: int) -> "Sample":
+        return Sample(self.batch.take(np.arange(0, self.count, step)), self.incomplete, self.blurred)
+
+    @property
+    def nearby(self) -> bool:
+        """Whether a tile's rows can lie so close together that it may skip distant components."""
+        plain = not self.incomplete and self.batch.labels is None and self.batch.intervals is None
+        return plain and self.count > _TILE_ROWS * max(2**self.d, 4)
+
     @cached_property
     def rows(self) -> Rows:
         """Blurred, and in the order that makes a sweep cheapest."""
@@ -40,7 +49,7 @@ class Sample:
         if self.count <= 4 * _TILE_ROWS or self.d > _WIDE or batch.intervals is not None:
             return batch.rows()
         rows = batch.take(_by_locality(self._clipped / self.scale)).rows()
-        rows.nearby = batch.labels is None and self.count > _TILE_ROWS * 2**self.d
+        rows.nearby = self.nearby
         return rows
 
     @cached_property
@@ -114,7 +123,7 @@ class Sample:
         if sphering == 0 and self.d >= max(_WIDE, 3 * len(anchors)):
             # In many columns noise swamps the distances between rows. The means span few directions, so keep those.
             centre = points[:count].mean(axis=0)
-            axes = _leading_axes(points[:count] - centre, len(anchors))
+            axes = leading_axes(points[:count] - centre, len(anchors))
             points = (points - centre) @ axes
             rows = (centre + points[:count] @ axes.T) * self.scale + self._quantiles[1]
         padded = np.zeros((points.shape[1] + 2, count + -count % CHUNK_LANES))
@@ -127,7 +136,7 @@ class Sample:
         return Geometry(rows=rows, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach)
 
 
-def _leading_axes(centred: Floats, count: int) -> Floats:
+def leading_axes(centred: Floats, count: int) -> Floats:
     """Nearly the first principal axes, as columns, by subspace iteration."""
     axes = centred[np.linspace(0, len(centred) - 1, count + 8).astype(np.int64)].T
     for _ in range(4):

@@ -9,7 +9,7 @@ from ..kernels.language.functions import choose
 from ..kernels.language.routines import routine
 from ..kernels.language.structs import Struct
 from ..kernels.language.views import Matrix, Vector, flat
-from ..kernels.matrices import add_multiple, copy, fill
+from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK, Sweep
 from ..kernels.sweep import sweep_rows
 from .guard import shrink
@@ -110,12 +110,16 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
     for j in range(k):
         hard.weights[j] = 1 / k
         add_multiple(flat(hard.covariances[j]), _SOFT if noise else _SHARP, metric, len(metric))
+    squares = 0.0
     for step in range(seeding.lloyd_steps + 1):
         for j in range(k if step else 0):
             add_multiple(hard.means[j], 1 / (counts[j] + 1e-100), run.statistics.first[j], d)
         prepare(hard, run.densities)
         run.densities.shared = False
         sweep_rows(sweep, 0, sweep.rows.count)
+        squares, last_squares = dot(counts, counts, k), squares
+        if squares == last_squares:  # no row has changed sides
+            break
     run.model.oriented, run.model.precision = False, 1e-4
     maximise(run.model, run.statistics, hard, trial)
     # A small part's own covariance is singular.

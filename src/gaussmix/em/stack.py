@@ -10,8 +10,8 @@ from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES, DOUBT, ENTROPY, LOGLIK
 from .problem import Outcome, Problem, Stopping
 from .runner import BURST_STEPS, lend_runner
-from .search import LLOYD_STEPS, draws_for
 from .stacked import COLLAPSED, OBJECTIVE, RESTARTS, SCORE, STATUS, TRACED, Jobs
+from .starts import LLOYD_STEPS, draws_for
 
 
 class Outcomes(NamedTuple):

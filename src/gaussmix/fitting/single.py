@@ -158,7 +158,7 @@ def fit_source(
         if options.steps is None:
             search.run(options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
         else:
-            search.attempt(search.seeds(1), ATTEMPT._replace(max_steps=0))
+            search.attempt(search.starts.take(1), ATTEMPT._replace(max_steps=0))
         problem, components = hand_over(survey, problem, search.best)
 
     def watch(steps: int, loglik: float, current: Components) -> None:
