@@ -46,7 +46,7 @@ def _clearly_independent(rows: Floats) -> bool:
 
 def _dependences(everything: Floats, spacing: Floats) -> dict[int, tuple[Floats, float, float]]:
     """For each column that earlier ones determine: its slopes, intercept and tolerance."""
-    if _clearly_independent(everything):
+    if _clearly_independent(everything[:: max(len(everything) // (20 * everything.shape[1]), 1)]):
         return {}
     # A wild row would explain nearly all of every column's variance.
     offsets = np.abs(everything - np.median(everything, axis=0))

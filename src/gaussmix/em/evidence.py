@@ -5,6 +5,7 @@ component's rows pass for normal, and each earns far more than chance or a freer
 """
 
 import math
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from .moves import Moves
 from .sample import Sample, leading_axes
 
 _SAFETY = 3.0
+_ACCIDENTS = 3.0  # what a spare component can earn on normal rows, for each of its parameters
+_UNSEEN = 50.0  # rows that are not normal along one direction can hide this many times more in the others
 _CHANCE, _CHANCE_PER_COLUMN = 18.0, 0.7  # normal rows seldom gain more along any direction that is tried
 _ROWS_PER_COLUMN = 4  # in a component, below which its shape cannot be judged
 _LEAST_SHARE = 1e-3  # of a row, below which it is not counted in a component
@@ -33,26 +36,47 @@ class _Members(NamedTuple):
     shares: Floats  # their posteriors
 
 
-def is_evident(moves: Moves, sample: Sample, parameters: int, lead: float, doubt: float) -> bool:
-    """`lead` is the log-likelihood by which the mixture beats the next best that is known."""
-    components = moves.components
-    weights = np.ones(sample.count) if sample.batch.weights is None else sample.batch.weights
-    accidents = parameters / moves.k  # about what a spare component earns on normal rows, twice over
-    if lead < _SAFETY * doubt * accidents:
-        return False
-    members = _members(components, sample.filled)
-    for first, second, loss in moves.merges:
-        if sample.n * loss >= lead:
-            break
-        lead = min(lead, sample.n * loss + _confusion(members[first], members[second], weights))
-    allowed = lead / (_SAFETY * doubt) - accidents
-    return allowed > 0 and all(
-        _misfit(sample.filled[rows], shares * weights[rows], covariance, sample.scale) < allowed
-        for (rows, shares), covariance in zip(members, components.covariances, strict=True)
-    )
+class Evidence:
+    """What the rows of a sample say of one mixture. All amounts are total log-likelihoods."""
+
+    def __init__(self, moves: Moves, sample: Sample, parameters: int) -> None:
+        self._moves, self._sample = moves, sample
+        self._accidents = _ACCIDENTS * parameters / moves.k
+        self._weights = np.ones(sample.count) if sample.batch.weights is None else sample.batch.weights
+
+    def suffices(self, lead: float, confirmed: bool) -> bool:
+        """`lead` is over the next best optimum that is known; `confirmed`, that other runs have failed to beat this."""
+        if lead <= self._accidents or self._least_earned <= self._accidents:
+            return False
+        return min(lead, self._least_earned) - self._accidents > self._misfit * _SAFETY ** (1 if confirmed else 2)
+
+    @cached_property
+    def _members(self) -> list[_Members]:
+        return _find_members(self._moves.components, self._sample.filled)
+
+    @cached_property
+    def _least_earned(self) -> float:
+        """What the cheapest merger of two components would lose."""
+        least = math.inf
+        for first, second, loss in self._moves.merges:
+            if self._sample.n * loss >= least:
+                break
+            confusion = _confusion(self._members[first], self._members[second], self._weights)
+            least = min(least, self._sample.n * loss + confusion)
+        return least
+
+    @cached_property
+    def _misfit(self) -> float:
+        """The most that a freer shape might gain on one component's rows."""
+        worst, values, scale = 0.0, self._sample.filled, self._moves.sample.scale
+        for (rows, shares), covariance in zip(self._members, self._moves.components.covariances, strict=True):
+            worst = max(worst, _misfit(values[rows], shares * self._weights[rows], covariance, scale))
+            if worst > self._least_earned:
+                break
+        return worst
 
 
-def _members(components: Components, rows: Floats) -> list[_Members]:
+def _find_members(components: Components, rows: Floats) -> list[_Members]:
     k = len(components.means)
     scorer, step, parts = Scorer(components, threads=1), max(_BATCH_CELLS // k, 1), []
     for start in range(0, len(rows), step):
@@ -73,7 +97,7 @@ def _confusion(first: _Members, second: _Members, weights: Floats) -> float:
 
 
 def _misfit(rows: Floats, weights: Floats, covariance: Floats, scale: Floats) -> float:
-    """What a free shape would gain on one component's rows, in one direction. Infinite unless they look normal."""
+    """What a free shape might gain on one component's rows; infinite if they are too few to tell."""
     count, d, diagonal = weights.sum(), rows.shape[1], len(covariance) == 1
     wide = diagonal and d > _MOST_COLUMNS
     if min(count, len(rows)) < _ROWS_PER_COLUMN * ((_LEADING_AXES if wide else d) + 2):
@@ -89,11 +113,12 @@ def _misfit(rows: Floats, weights: Floats, covariance: Floats, scale: Floats) ->
     ratios = 1 / np.linalg.eigvalsh(whitener.T @ modelled @ whitener)
     of_width = count * (ratios - 1 - np.log(ratios)).max() / 2
     of_shape = _gain_of_histograms(whitener.T @ offsets.T, weights)
-    return float(of_width + of_shape) if of_shape < _CHANCE + _CHANCE_PER_COLUMN * d else math.inf
+    # A second normal recovers only a part of what a free width would.
+    return float(of_width / _SAFETY + of_shape + _UNSEEN * max(of_shape - _CHANCE - _CHANCE_PER_COLUMN * d, 0))
 
 
 def _gain_of_histograms(white: Floats, weights: Floats) -> float:
-    """The most that a histogram gains over the normal curve, along the widest, most skewed, flattest or sharpest axis."""
+    """The most that a histogram gains over the normal curve, along the axes of extreme width, skew and kurtosis."""
     heavy = white * (np.einsum("ij,ij->j", white, white) * weights)
     skew = heavy.sum(axis=1)
     by_kurtosis = np.linalg.eigh(heavy @ white.T)[1].T[[0, -1]]

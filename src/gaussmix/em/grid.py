@@ -79,7 +79,7 @@ class Grid:
         self._tried[to, source] = donor.score
         if to[1] == source[1]:
             return donor.best.components
-        return donor.moves.grown(donor.generator, 0) if to[1] > source[1] else donor.moves.shrunk(0)
+        return donor.moves.grown() if to[1] > source[1] else donor.moves.shrunk()
 
     def _ranked(self, keys: list[Key]) -> list[Key]:
         return sorted((key for key in keys if self.searches[key].best), key=self._cost_of)

@@ -11,7 +11,7 @@ from ..distribution.noise import Noise
 from ..families.constraints import Bindings
 from ..families.prior import PseudoRows
 from ..families.table import Family
-from ..kernels.records import Cells, Size
+from ..kernels.records import Cells, Form, Size
 from ..kernels.sweep import CUTOFF
 
 
@@ -45,6 +45,12 @@ class Problem(NamedTuple):
         """The rows below which a component cannot support what it estimates alone."""
         rows = self.span if self.family.code in ("VVV", "EVV") else min(self.span, 1)
         return 0.5 + max(rows, 2 if self.noise else 0)  # a stray row or two are noise, not a component
+
+    @property
+    def ample_rows(self) -> int:
+        """With fewer, a component fits the accidents of the rows that it starts with, and holds on to them."""
+        rows = 3 * self.parameter_count
+        return min(rows, 100 * self.k) if self.family.form == Form.DIAGONAL else rows
 
     @property
     def parameter_count(self) -> int:

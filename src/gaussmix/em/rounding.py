@@ -35,15 +35,13 @@ def measure_rounding(sample: Batch, ordered: Floats, blurred: bool) -> Rounding:
     """`ordered` holds each column's values in order as a row, missing ones last."""
     gaps = np.diff(ordered, axis=1)
     gaps[~(gaps > 0)] = np.inf
-    gaps.sort(axis=1)
-    steps = (gaps < np.inf).sum(axis=1)
+    steps, closest = (gaps < np.inf).sum(axis=1), gaps.min(axis=1, initial=np.inf)
     # Values that differ only in their last bits are not a finer grid.
     resolution = np.fmax(np.abs(ordered[:, (ordered.shape[1] - 1) // 2]) * 1e-14, 1e-140)
     lone = np.fmax(np.abs(ordered[:, 0]) * 1e-6, 1e-140)
-    spacing = np.where(steps, gaps[np.arange(len(gaps)), steps // 2 - (steps > 1)], lone) if gaps.size else lone
-    least = np.maximum(
-        np.minimum(gaps[:, 0], spacing) if gaps.size else spacing, np.maximum(resolution, 1e-7 * spacing)
-    )
+    spacing = _typical(gaps[:, :: 1 + steps.min() // 500]) if gaps.size else closest
+    spacing = np.where(spacing < np.inf, spacing, np.where(steps, closest, lone))
+    least = np.maximum(np.minimum(closest, spacing), np.maximum(resolution, 1e-7 * spacing))
     floor_shares = np.where((steps <= 1) | (sample.intervals is not None), _POINT, 1.0)
     blur = None
     if blurred and sample.intervals is None:
@@ -56,6 +54,12 @@ def measure_rounding(sample: Batch, ordered: Floats, blurred: bool) -> Rounding:
                 blur = np.zeros(sample.values.shape) if blur is None else blur
                 blur[:, c] = widths**2 / 12
     return Rounding(least**2 / 12 * floor_shares, spacing, floor_shares, blur, int(steps.max()) + 1)
+
+
+def _typical(gaps: Floats) -> Floats:
+    """Just under the median of each row's finite entries."""
+    counts = (gaps < np.inf).sum(axis=1)
+    return np.sort(gaps, axis=1)[np.arange(len(gaps)), counts // 2 - (counts > 1)]
 
 
 def _cell_widths(column: Floats, weights: Floats | None) -> Floats | None:

@@ -13,26 +13,28 @@ from .seeding import Geometry
 
 _TILE_ROWS = 384
 _WIDE = 32  # columns
-_MOST_SEEDED_CELLS = 1_000_000  # choosing centres makes several passes for each
+_MOST_CELLS, _LEAST_ROWS = 250_000, 2000  # from which scales and centres are taken, with several passes over each
 
 
 class Sample:
     """Contiguous float64 rows, with their rounding and a robust location and scale."""
 
-    def __init__(self, batch: Batch, incomplete: bool, blurred: bool = True) -> None:
+    def __init__(self, batch: Batch, incomplete: bool, blurred: bool = True, rounding: Rounding | None = None) -> None:
         self.batch = batch._replace(values=np.ascontiguousarray(batch.values, np.float64))
         self.incomplete = incomplete
         self.count, self.d = batch.values.shape
         self.n = float(self.count if batch.weights is None else batch.weights.sum())
         self._ordered = np.sort(self.batch.values.T, axis=1)
-        self.rounding: Rounding = measure_rounding(self.batch, self._ordered, blurred)
+        self.rounding: Rounding = rounding or measure_rounding(self.batch, self._ordered, blurred)
         self.blurred = blurred
 
     def restricted(self, columns: Integers) -> "Sample":
         return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self.blurred)
 
     def thinned(self, step: int) -> "Sample":
-        return Sample(self.batch.take(np.arange(0, self.count, step)), self.incomplete, self.blurred)
+        rows, blur = np.arange(0, self.count, step), self.rounding.blur
+        rounding = self.rounding._replace(blur=None if blur is None else blur[rows])
+        return Sample(self.batch.take(rows), self.incomplete, self.blurred, rounding)
 
     @property
     def nearby(self) -> bool:
@@ -48,7 +50,7 @@ class Sample:
             return batch.arranged(True).rows()
         if self.count <= 4 * _TILE_ROWS or self.d > _WIDE or batch.intervals is not None:
             return batch.rows()
-        rows = batch.take(_by_locality(self._clipped / self.scale)).rows()
+        rows = batch.take(_by_locality(self.filled, self.scale)).rows()
         rows.nearby = self.nearby
         return rows
 
@@ -69,27 +71,30 @@ class Sample:
     def filled(self) -> Floats:
         return self.fill(self.batch.values)
 
+    def _step(self, least_rows: int) -> int:
+        return -(-self.count // max(_MOST_CELLS // self.d, least_rows, _LEAST_ROWS))
+
     @cached_property
-    def _clipped(self) -> Floats:
-        """Centred, and with far outliers drawn in, so that they do not set the scale."""
-        low, middle, high = self._quantiles
+    def _spread(self) -> Floats:
+        """Rows whose product is the covariance, with far outliers drawn in so that they do not set the scale."""
+        (low, middle, high), step = self._quantiles, self._step(4 * self.d)
         reach = np.where(high > low, 5 * (high - low), np.inf)
-        clipped = np.minimum(np.maximum(self.filled - middle, -reach), reach)
-        return clipped - self._average(clipped)
+        spread = (self.filled[::step] - middle).clip(-reach, reach)
+        weights = np.ones(len(spread)) if self.batch.weights is None else self.batch.weights[::step]
+        shares = weights / weights.sum()
+        spread -= shares @ spread
+        spread *= np.sqrt(shares)[:, None]
+        return spread
 
     @cached_property
     def scale(self) -> Floats:
-        return np.sqrt(np.maximum(self._average(self._clipped**2), self.rounding.floors))
+        return np.sqrt(np.maximum(np.einsum("ij,ij->j", self._spread, self._spread), self.rounding.floors))
 
     @cached_property
     def _correlation(self) -> tuple[Floats, Floats]:
-        standard = self._clipped / self.scale
-        weights = 1.0 if self.batch.weights is None else self.batch.weights
-        spectrum, axes = np.linalg.eigh(standard.T * weights @ standard / self.n)
+        standard = self._spread / self.scale
+        spectrum, axes = np.linalg.eigh(standard.T @ standard)
         return np.maximum(spectrum, 1e-6 if self.count > 3 * self.d else 0.3), axes
-
-    def _average(self, values: Floats) -> Floats:
-        return (np.ones(self.count) if self.batch.weights is None else self.batch.weights) @ values / self.n
 
     def spherings(self, family: Family) -> list[float | None]:
         """The powers of the correlation matrix to undo; None is the user's own units."""
@@ -116,7 +121,7 @@ class Sample:
 
     def geometry(self, sphering: float | None, form: Form, anchors: Floats, noise: bool) -> Geometry:
         """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
-        step = -(-self.count // max(_MOST_SEEDED_CELLS // self.d, 20 * len(anchors), 2000))
+        step = self._step(20 * len(anchors))
         rows, known = np.ascontiguousarray(self.filled[::step]), anchors[~np.isnan(anchors[:, 0])]
         count = len(rows)
         points, metric = self.whitened(np.concatenate([rows, known]) if len(known) else rows, sphering, form)
@@ -144,7 +149,7 @@ def leading_axes(centred: Floats, count: int) -> Floats:
     return axes @ np.linalg.svd(centred @ axes, full_matrices=False)[2][:count].T
 
 
-def _by_locality(points: Floats) -> Integers:
+def _by_locality(points: Floats, scale: Floats) -> Integers:
     """A k-d tree's order. Rows that are close share a tile, which can then skip distant components."""
     order, pending = np.arange(len(points)), [(0, len(points))]
     while pending:
@@ -152,7 +157,7 @@ def _by_locality(points: Floats) -> Integers:
         if stop - start > _TILE_ROWS:
             rows = order[start:stop]
             half = _TILE_ROWS * -(-len(rows) // (2 * _TILE_ROWS))
-            widest = points[rows[:: len(rows) // 64]].var(axis=0).argmax()
+            widest = (points[rows[:: len(rows) // 64]].std(axis=0) / scale).argmax()
             rows[:] = rows[np.argpartition(points[rows, widest], half)]
             pending += [(start, start + half), (start + half, stop)]
     return order

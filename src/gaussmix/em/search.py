@@ -13,7 +13,7 @@ from ..distribution.components import Components
 from ..kernels.records import Cells
 from ..kernels.shelf import shelf_for
 from ..threads import each
-from .evidence import is_evident
+from .evidence import Evidence
 from .guard import BORROWED_PER_COLUMN
 from .loop import ABANDONED
 from .moves import Moves
@@ -28,14 +28,13 @@ _PATIENCE = 12  # rounds of moves that fail in a row
 _CROWD = 20  # components, from which a fault can be spread over a whole neighbourhood
 _FEW = 3  # components, which can be arranged in so few ways that agreeing starts are probably right
 _NEIGHBOURS = 12  # components that a tile of nearby rows does not skip
-_AMPLE = 3  # rows for each parameter; with fewer, a component holds on to the rows that it starts with
-_STICKY_COLUMNS = 8  # from which that takes many more moves to undo
+_STICKY_COLUMNS = 8  # from which scarce rows take many more moves to shake loose
 _SCOUTED_ROWS, _SCOUTED_PER_COMPONENT = 600, 150
-_UNCONFIRMED = 3  # the factor by which the evidence must be stronger for an optimum that only one run has tried
 _TOL = 0.05  # in log-likelihood
 _SAME = 5 * _TOL  # optima this close count as one
 _PATTERN_COST = 600  # operations for each column and component, to condition on one pattern of gaps
-_THREADED_COST = 2e6  # operations in a sweep, below which handing an attempt to a thread does not pay
+_SCOUTED_COST = 5e5  # operations in a sweep, below which a start costs less than the evidence
+_THREADED_COST = 2e6  # and below which handing an attempt to a thread does not pay
 _AFFORDABLE_COST = 1e8  # and above which the search is cut down
 _BUDGET = 3e11  # operations, after which no further round starts: some seconds
 ATTEMPT = Stopping(max_steps=100, tol=_TOL, calm=0.03, cutoff=-14, judged=True)
@@ -54,7 +53,7 @@ class Search:
         self.best: Outcome | None = None
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
         self._cost = _sweep_cost(problem, sample)
-        self._scarce = problem.d > 1 and problem.span > 0 and sample.n < _AMPLE * problem.parameter_count
+        self._scarce = problem.d > 1 and problem.span > 0 and sample.n < problem.ample_rows
         self._stopping = ATTEMPT._replace(
             max_steps=int(min(max(_BUDGET / (_START_ROUNDS * _ROUND) / self._cost, 8), ATTEMPT.max_steps)),
             healthy_only=healthy_only or problem.noise is not None,  # outliers have the noise
@@ -66,10 +65,12 @@ class Search:
         self._threads = threads if self._cost > _THREADED_COST else 1
         self._shelf = shelf_for(problem.size)
         self._distinct_roles = bool(problem.bindings) or sample.batch.labels is not None
+        self._hasty = False  # stops at an evident optimum
         self._spent = 0
         self._arrivals = 0  # of runs at the best optimum
         self._runner_up = -math.inf  # the best score anywhere else
         self._moves: Moves | None = None
+        self._evidence: Evidence | None = None
 
     @property
     def score(self) -> float:
@@ -88,8 +89,8 @@ class Search:
             self.attempt(self.starts.take(1))
             return
         plain = problem.cells == Cells.EXACT and not problem.noise and not self._distinct_roles
-        hasty, budget = plain and effort <= 1, self._spent + effort * _BUDGET
-        if hasty and not self.best and self._scout(budget, report):
+        self._hasty, budget = plain and effort <= 1, self._spent + effort * _BUDGET
+        if self._hasty and not self.best and self._cost > _SCOUTED_COST and self._scout(budget, report):
             return
         effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
         choices = problem.k + problem.size.noise + problem.d + 2 * self._distinct_roles - 2
@@ -97,7 +98,7 @@ class Search:
         if problem.k > 1 and self.best:
             sticky = self._scarce and problem.d >= _STICKY_COLUMNS and self._cost < _THREADED_COST
             patience = _PATIENCE * (2 if sticky else 1) + min(problem.k // 4, 4)
-            self._try_moves(math.ceil(effort * min(2 * choices - 2, patience)), agreement, hasty, budget, report)
+            self._try_moves(math.ceil(effort * min(2 * choices - 2, patience)), agreement, budget, report)
 
     def attempt(self, starts: Sequence[Components | Seed], stopping: Stopping | None = None) -> bool:
         """Run each start until it converges or falls out of reach. True if one finds a better optimum."""
@@ -116,18 +117,18 @@ class Search:
                 self._arrivals = 1 if outcome.score > self.score else self._arrivals
                 self._runner_up = max(self._runner_up, min(outcome.score, self.score))
             if outcome.status != ABANDONED and outcome.score > self.score + _TOL / 5:
-                self.best, self._moves = outcome, None
+                self.best, self._moves, self._evidence = outcome, None, None
         return self.score > before + 2 * _TOL
 
     def _scout(self, budget: float, report: Callable[[], None]) -> bool:
         """One start and the most promising moves, on few of the rows. True if that ends at an evident optimum."""
-        needed = max(_SCOUTED_ROWS, _SCOUTED_PER_COMPONENT * self.problem.k, _AMPLE * self.problem.parameter_count)
+        needed = max(_SCOUTED_ROWS, _SCOUTED_PER_COMPONENT * self.problem.k, self.problem.ample_rows)
         step = self.sample.count // needed
         scout = Search(self.problem, self.sample.thinned(step), self.generator, self._threads) if step > 1 else self
         improved = scout.attempt(scout.starts.take(1))
         while scout.best and scout._spent < budget:
             report()
-            if (not improved or scout._evident(self.sample, _UNCONFIRMED)) and (improved or scout._evident(self.sample)):
+            if scout._is_evident(self.sample, confirmed=not improved):
                 self.best = scout.best
                 return True
             if not improved:
@@ -137,10 +138,15 @@ class Search:
             self.attempt([scout.best.components])
         return False
 
-    def _evident(self, sample: Sample, doubt: float = 1) -> bool:
-        assert self.best
-        lead = (self.score - self._runner_up) * sample.n / self.sample.n
-        return not self.best.collapsed and is_evident(self.moves, sample, self.problem.parameter_count, lead, doubt)
+    @property
+    def _settled(self) -> bool:
+        return self._hasty and self._is_evident(self.sample, confirmed=True)
+
+    def _is_evident(self, sample: Sample, confirmed: bool) -> bool:
+        if not self.best or self.best.collapsed:
+            return False
+        self._evidence = self._evidence or Evidence(self.moves, sample, self.problem.parameter_count)
+        return self._evidence.suffices((self.score - self._runner_up) * sample.n / self.sample.n, confirmed)
 
     def _try_starts(self, rounds: int, caution: float, budget: float, report: Callable[[], None]) -> float:
         """Returns the factor by which the starts' agreement cuts the patience with moves."""
@@ -149,6 +155,8 @@ class Search:
             self.attempt(self.starts.take(self._round))
             report()
             enough = (self.problem.k <= _FEW or self._costly) and self._arrivals >= 0.75 * self._round * caution
+            if self._arrivals > 1 and self._settled:
+                return math.inf
             if enough or self._spent > budget:
                 break
         if self.problem.k > _FEW and self._cost <= _THREADED_COST:
@@ -156,11 +164,11 @@ class Search:
         agreement = self._arrivals / self.starts.taken
         return 6 if agreement >= 0.75 and self.starts.taken - before <= _ROUND else 2 if agreement >= 0.6 else 1
 
-    def _try_moves(self, patience: int, haste: float, hasty: bool, budget: float, report: Callable[[], None]) -> None:
+    def _try_moves(self, patience: int, haste: float, budget: float, report: Callable[[], None]) -> None:
         """Rounds of moves, until `patience` in a row have failed."""
         failures, allowed = 0, patience / haste
         for _ in range(2 * patience + self.problem.k // 4):
-            if failures >= allowed or self._spent > budget or (hasty and failures == 1 and self._evident(self.sample)):
+            if failures >= allowed or self._spent > budget or (failures == 1 and self._settled):
                 break
             failures, allowed = (0, patience) if self.attempt(self._proposals(failures)) else (failures + 1, allowed)
             report()

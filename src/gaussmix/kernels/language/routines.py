@@ -15,6 +15,7 @@ import numba
 from llvmlite import binding
 from numba import types
 from numba.core import cgutils, event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, typeof_impl
@@ -55,6 +56,14 @@ class _Announcement(event.Listener):
 
 
 _announcement = _Announcement()
+
+
+class _Cache(FunctionCache):
+    """Numba readies its whole compiler, and imports SciPy's BLAS, before it loads a function. Routines need neither."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class Routine(Generic[Arguments, Result]):
@@ -99,7 +108,7 @@ class Routine(Generic[Arguments, Result]):
         variant.__qualname__ += f"_{zlib.crc32(key.encode()):x}"
         dispatcher = numba.njit(**_OPTIONS)(variant)
         with suppress(RuntimeError):  # no writable folder: compile in every process
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(variant)
         with event.install_listener("numba:compile", _announcement):
             dispatcher.compile(signature)
         compiled = dispatcher.overloads[signature.args]
