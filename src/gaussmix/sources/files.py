@@ -12,7 +12,8 @@ from ..checks import Floats, Integers, row_weights
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
-from ..tables.files import Scan, unpacked_size
+from ..tables.files import Scan
+from ..tables.formats import unpacked_size
 from ..tables.splitting import split_sheet
 from .labels import Classes, encode_batch_labels, encode_labels
 from .parts import Step, new_part, relabelled

@@ -3,13 +3,10 @@
 import copy
 import os
 import re
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,12 +14,12 @@ import polars as pl
 
 from gaussmix.errors import GaussmixError
 from gaussmix.tables.arrays import as_matrix
-from gaussmix.tables.binary import Slices, load_npy, open_npy, open_parquet
+from gaussmix.tables.binary import Slices, load_npy
 from gaussmix.tables.codes import Extremes
 from gaussmix.tables.columns import Plan, make_plan
-from gaussmix.tables.delimited import open_delimited
+from gaussmix.tables.formats import explained, open_file, origin_of
 from gaussmix.tables.numerals import MISSING_LABELS, Notation
-from gaussmix.tables.source import Batch, Options, Origin, Source, open_bytes
+from gaussmix.tables.source import Batch, Options, Origin
 from gaussmix.tables.table import Table, positions
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|合计|总计|平均值?", re.IGNORECASE)
@@ -73,7 +70,7 @@ class Scan:
     """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
 
     def __init__(self, origin: Origin, options: Options) -> None:
-        self._source = source = _open(origin, options)
+        self._source = source = open_file(origin, options)
         self._plan = make_plan(source, options)
         self.width = len(self._plan.used)
         as_it_stands = source.array is not None and self.width == source.array.shape[1] and not self._plan.named
@@ -85,14 +82,14 @@ class Scan:
         """Complete only after a pass, since missing-value codes can lie anywhere."""
 
     def __iter__(self) -> Iterator[Sheet]:
-        with _explained():
+        with explained():
             for batch, numbers in self._numbers():
                 yield Sheet(Table(numbers.to_numpy(), self.names), self._plan, [batch].__iter__)
 
     def gather(self) -> Sheet:
         """All rows at once. An array that is used as it stands stays mapped, not loaded."""
         plan = self._plan
-        with _explained():
+        with explained():
             if (values := self.mapped()) is not None:
                 deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
                 return Sheet(Table(values, None, self.notes), plan, lambda: self._source.batches(()))
@@ -101,7 +98,7 @@ class Scan:
 
     def mapped(self) -> np.ndarray | None:
         """A new mapping of the table, if the file holds it as it stands. Its cells have not been checked."""
-        with _explained():
+        with explained():
             return None if self._array is None else as_matrix(load_npy(self._array))
 
     def apart(self, count: int) -> list["Scan"] | None:
@@ -129,8 +126,8 @@ class Scan:
 def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
     """Open a file that may be larger than memory. The options are those of `read`."""
     settings = Options(**options)
-    with _explained():
-        return Scan(_origin(source), settings)
+    with explained():
+        return Scan(origin_of(source), settings)
 
 
 def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
@@ -140,57 +137,6 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     of the table, to be fetched with `Sheet.numbers` or `Sheet.labels`.
     """
     return scan(source, **options).gather()
-
-
-def unpacked_size(path: str | os.PathLike[str]) -> int:
-    """Roughly the bytes that a whole read of a file would hold; 0 for a pipe, or if there is no such file."""
-    origin = Path(path).expanduser()
-    with _explained():
-        if not (origin.is_file() or origin.is_dir()):
-            return 0
-        if _is_parquet(origin) and isinstance(slices := open_parquet(origin).batches, Slices):
-            return 8 * slices.width * slices.starts.stop
-        return origin.stat().st_size * (4 if _magic(origin).startswith(b"\x1f\x8b") else 1)
-
-
-def _origin(source: str | os.PathLike[str] | bytes) -> Origin:
-    if isinstance(source, bytes):
-        return source
-    path = Path(source).expanduser()
-    return path.absolute() if path.is_dir() or path.is_file() else path.read_bytes()  # A pipe can be read only once.
-
-
-def _magic(origin: Origin) -> bytes:
-    if isinstance(origin, Path) and origin.is_dir():
-        return b"PAR1\0"
-    with open_bytes(origin) as stream:
-        return stream.read(6)
-
-
-def _is_parquet(origin: Origin) -> bool:
-    magic = _magic(origin)
-    return magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable()
-
-
-def _open(origin: Origin, options: Options) -> Source:
-    """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
-    magic = _magic(origin)
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from gaussmix.tables.workbook import open_workbook
-
-        opened = open_workbook(origin, options)
-    elif options.sheet is not None:
-        raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
-    elif magic == b"\x93NUMPY":
-        return open_npy(origin)
-    elif _is_parquet(origin):
-        return open_parquet(origin)
-    else:
-        opened = open_delimited(origin, options)
-    if opened.named or options.header is False:
-        return opened
-    note = "No header was found, so the columns are column_1 and so on. If there is one, pass --header."
-    return opened._replace(notes=(*opened.notes, note))
 
 
 def _floats(batch: Batch, name: str, notation: Notation, extremes: Extremes) -> pl.Series:
@@ -216,17 +162,3 @@ def _summary_row(last: Batch) -> tuple[str, ...]:
         if isinstance(cell, str) and cell != above and _SUMMARY.fullmatch(cell.strip()):
             return (f"Row {last.rows[-1]} is marked {cell!r} and was read as data. Remove it if it is not.",)
     return ()
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    """Turn the readers' failures into messages for the user."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise GaussmixError(f"The text cannot be decoded ({error}). Name its --encoding.") from error
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
-        if isinstance(error, OSError) and error.filename:
-            raise GaussmixError(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from error
-        cause = str(error).partition("\n")[0]
-        raise GaussmixError(f"The file cannot be read: {cause}. Check that it is complete.") from error

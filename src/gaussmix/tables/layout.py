@@ -112,6 +112,11 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     return Layout(None if header is None else rows[header], start, sample, numeric, tuple(notes))
 
 
+def extent(row: Row) -> int:
+    """The length of a row without its trailing blank cells."""
+    return next((j for j in range(len(row), 0, -1) if row[j - 1].strip()), 0)
+
+
 def _holds_numbers(sample: list[Row], column: int, notation: Notation) -> bool:
     cells = [row[column] for row in sample if column < len(row) and not notation.is_missing(row[column])]
     return bool(cells) and 2 * sum(map(notation.is_number, cells)) >= len(cells)

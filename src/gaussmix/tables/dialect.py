@@ -1,0 +1,148 @@
+"""How a text file separates its cells, as its first lines show."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+import polars as pl
+
+from gaussmix.errors import GaussmixError
+from gaussmix.tables.layout import TOP_ROWS, Layout, Row, extent, find_layout
+from gaussmix.tables.source import Options
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_COMMENT = re.compile(rb"^[ \t]*#+(?:[ \t][^\n]*|\r?)$", re.MULTILINE)
+
+
+class Dialect(NamedTuple):
+    separator: str
+    gap: str | None = None
+    """In aligned text, a pattern for the space between cells."""
+
+    def prepare(self, block: bytes) -> bytes:
+        """The block with comments blanked and one separator in each gap."""
+        if b"#" in block:
+            block = _COMMENT.sub(b"", block)
+        if self.gap is None:
+            return block
+        trimmed = pl.Series(block.decode().split("\n")).str.strip_chars(" \t\r")
+        return trimmed.str.replace_all(self.gap, self.separator).str.join("\n").item().encode()
+
+    def reader(self, block: bytes, strict: bool = False) -> "Reader":
+        lines = io.StringIO(block.decode(), newline="")
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+
+
+_COMMA, _ONE_COLUMN = Dialect(","), Dialect("\x1f")
+# In order of preference, each with a pattern that a file of that dialect must contain.
+_DIALECTS = {
+    Dialect("\t"): rb"\t",
+    Dialect(";"): rb";",
+    Dialect("|"): rb"\|",
+    _COMMA: rb",",
+    Dialect(" ", gap=r"[ \t]{2,}|\t"): rb"[ \t]",
+    Dialect("\t", gap=r"[ \t]{2,}"): rb"[ \t]{2}",
+    _ONE_COLUMN: rb"",
+}
+
+
+def top_lines(blocks: Iterable[bytes]) -> list[bytes]:
+    """Enough lines to see past the comments and titles."""
+    lines: list[bytes] = []
+    filled = size = 0
+    for block in blocks:
+        for line in io.BytesIO(block):
+            lines.append(line)
+            filled += bool(line.strip()) and not _COMMENT.match(line)
+            size += len(line)
+            if filled == TOP_ROWS or (filled > 20 and size > 1 << 20):
+                return lines
+    return lines
+
+
+def sniff(lines: list[bytes], options: Options) -> tuple[Dialect, Layout, int]:
+    """The dialect that makes the best table, its layout, and the count of lines above its data."""
+    readings = _readings(b"".join(lines), options)
+    dialect, layout, above = max(readings, key=lambda reading: _merit(reading[0], reading[1], options))
+    if layout.header is None and options.header is not False:
+        layout = layout._replace(header=_commented_header(lines[:above], dialect, layout))
+    return dialect, layout._replace(notes=layout.notes + _comma_notes(dialect, layout, options)), above
+
+
+def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]:
+    readings = []
+    for dialect, sign in _DIALECTS.items():
+        if not re.search(sign, top):
+            continue
+        # The wrong separator can make a cell longer than the csv module allows.
+        with suppress(csv.Error):
+            reader = dialect.reader(dialect.prepare(top))
+            rows, line_counts = [], [0]
+            for row in reader:
+                rows.append(row)
+                line_counts.append(reader.line_num)
+            if any("".join(row).strip() for row in rows):
+                layout = _align_header(find_layout(rows, options))
+                readings.append((dialect, layout, line_counts[layout.start]))
+    if not readings:
+        raise GaussmixError("The file is empty. Check that it was saved completely.")
+    return readings
+
+
+def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...]:
+    """Numbers at all come first, then a header as wide as the data, then the most digits read as numbers."""
+    header, sample = layout.header, layout.sample
+    cells = (cell for row in sample for cell in row if options.notation.is_number(cell))
+    digits_in_numbers = len(re.findall(r"\d", "".join(cells)))
+    if header is None:
+        fits = not layout.notes  # A skipped title may be the header under another separator.
+    elif len(header) == 1 and "," in header[0]:
+        fits = options.decimal == ","
+    else:
+        fits = max(map(extent, sample)) <= len(header) <= max(map(len, sample))
+    even = len(set(map(len, sample))) == 1
+    if not layout.numeric:
+        return (False, even, layout.width > 1)
+    return (True, fits, digits_in_numbers, even, dialect != _COMMA or options.decimal != ",")
+
+
+def _align_header(layout: Layout) -> Layout:
+    """Make the header as wide as the data, where the difference has an innocent cause."""
+    if layout.header is None:
+        return layout
+    header = list(layout.header)
+    if re.match(r"#+\w", header[0]):
+        header[0] = header[0].lstrip("#")
+    widest = max(map(extent, layout.sample))
+    firsts = [row[0] for row in layout.sample]
+    ascending = all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
+    row_names = len(set(firsts)) == len(firsts) and (ascending or 0 not in layout.numeric)
+    if len(header) > 1 and row_names and all(extent(row) == len(header) + 1 for row in layout.sample):
+        header.insert(0, "")  # R's write.table leaves the row names without a heading.
+    return layout._replace(header=header[: max(extent(header), widest)])
+
+
+def _commented_header(above: list[bytes], dialect: Dialect, layout: Layout) -> Row | None:
+    """The last comment above the data that has a name for each column."""
+    comments = (line.lstrip(b"# \t") for line in reversed(above) if _COMMENT.match(line))
+    for comment in islice((line for line in comments if re.search(rb"[^\s#=-]", line)), 2):
+        names = next(dialect.reader(dialect.prepare(comment)), [])
+        if len(names) == layout.width:
+            return names
+    return None
+
+
+def _comma_notes(dialect: Dialect, layout: Layout, options: Options) -> tuple[str, ...]:
+    """A line such as 1,5 is two numbers or one, and only a header with two names settles which."""
+    lines = [",".join(row) for row in layout.sample if len(row) == (2 if dialect == _COMMA else 1)]
+    pairs = [line for line in lines if re.fullmatch(r"-?\d+,\d+", line)]
+    if options.decimal or not pairs or (dialect == _COMMA and (layout.header or pairs != lines)):
+        return ()
+    read, other, mark = ("two numbers", "one", ",") if dialect == _COMMA else ("one number", "two", ".")
+    return (f"Lines such as {pairs[0]!r} were read as {read}. If they hold {other}, pass --decimal '{mark}'.",)
