@@ -4,7 +4,7 @@ import io
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -17,34 +17,36 @@ from gaussmix.tables.arrays import as_matrix
 from gaussmix.tables.source import Batch, Origin, Source, placeholder
 
 BATCH_CELLS = 4 << 20  # decoding holds about eight copies of a batch at its peak
+Read = Callable[[int, int], pl.DataFrame]  # from the first row and the count
 
 
 @dataclass(frozen=True)
 class Slices:
     """The batches of a file whose rows can be reached directly. It pickles."""
 
-    read: Callable[[int, int], pl.DataFrame]  # from the first row and the count
+    read: Read
     starts: range
-    width: int
+    first: pl.DataFrame | None = None
+    """The first batch, if it has been read. Choosing the columns and every pass start with it."""
 
     def __call__(self, floats: Sequence[str]) -> Iterator[Batch]:
         for start in self.starts:
-            frame = self.read(start, self.starts.step)
+            frame = self.read(start, self.starts.step) if start or self.first is None else self.first
             yield Batch(frame, range(start + 1, start + 1 + len(frame)))
 
     def apart(self, count: int) -> list["Slices"]:
-        return [replace(self, starts=self.starts[i : i + count]) for i in range(0, len(self.starts), count)]
+        return [Slices(self.read, self.starts[i : i + count]) for i in range(0, len(self.starts), count)]
 
 
-def open_parquet(origin: Origin) -> Source:
-    if isinstance(origin, Path) and origin.is_dir():
-        parts = _parts(origin)
-        schema = pl.scan_parquet(parts, glob=False, hive_partitioning=True).collect_schema()
-        edges = list(accumulate((_length(pl.scan_parquet(part, glob=False)) for part in parts), initial=0))
-        return Source(_slices(partial(_folder_rows, parts, edges, schema), edges[-1], len(schema)))
-    # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
-    query = pl.scan_parquet(origin, glob=False, hive_partitioning=False)
-    return Source(_slices(partial(_parquet_rows, query), _length(query), len(query.collect_schema())))
+def open_parquet(origin: Origin, whole: bool) -> Source:
+    read, rows, width = _parquet(origin)
+    # A slice decodes each page that it touches in full, so the fewer slices the better.
+    return Source(_slices(read, rows, rows if whole else BATCH_CELLS // max(width, 1)))
+
+
+def parquet_cells(origin: Origin) -> int:
+    _, rows, width = _parquet(origin)
+    return rows * width
 
 
 def open_npy(origin: Origin) -> Source:
@@ -54,7 +56,7 @@ def open_npy(origin: Origin) -> Source:
     # Mapping the file afresh lets go of the pages already read.
     read = partial(_npy_rows, array if isinstance(origin, bytes) else origin)
     width = len(array.dtype.names or ()) or array[:1].size
-    return Source(_slices(read, len(array), width), array.dtype.names is not None, array=matrix)
+    return Source(_slices(read, len(array), BATCH_CELLS // max(width, 1)), array.dtype.names is not None, array=matrix)
 
 
 def load_npy(origin: Origin) -> np.ndarray:
@@ -64,8 +66,21 @@ def load_npy(origin: Origin) -> np.ndarray:
         raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
 
 
-def _slices(read: Callable[[int, int], pl.DataFrame], rows: int, width: int) -> Slices:
-    return Slices(read, range(0, rows, max(BATCH_CELLS // max(width, 1), 1)), width)
+def _slices(read: Read, rows: int, step: int) -> Slices:
+    starts = range(0, rows, max(step, 1))
+    return Slices(read, starts, read(0, starts.step) if rows else None)
+
+
+def _parquet(origin: Origin) -> tuple[Read, int, int]:
+    """How to read a file or a folder, and its counts of rows and columns."""
+    if isinstance(origin, Path) and origin.is_dir():
+        parts = _parts(origin)
+        schema = pl.scan_parquet(parts, glob=False, hive_partitioning=True).collect_schema()
+        edges = list(accumulate((_length(pl.scan_parquet(part, glob=False)) for part in parts), initial=0))
+        return partial(_folder_rows, parts, edges, schema), edges[-1], len(schema)
+    # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
+    query = pl.scan_parquet(origin, glob=False, hive_partitioning=False)
+    return partial(_parquet_rows, query), _length(query), len(query.collect_schema())
 
 
 def _parquet_rows(query: pl.LazyFrame, start: int, count: int) -> pl.DataFrame:

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
-import polars as pl
+import numpy as np
 
 from gaussmix.tables.table import listing
 
@@ -14,16 +15,20 @@ _CODE = re.compile(r"-(1|9+|[1-9]0{2,}|7{2,}|8{2,}|99+\.9+|999\.25|3276[78])|99+
 class Extremes:
     """The ends of each column's range, gathered batch by batch."""
 
-    def __init__(self) -> None:
-        self._ends: dict[str, set[float]] = defaultdict(set)
+    def __init__(self, names: Sequence[str]) -> None:
+        self._ends: dict[str, set[float]] = {name: set() for name in names}
 
-    def add(self, column: pl.Series) -> bool:
-        """Take in part of a column, and tell whether it is free of infinities."""
-        ends = _range(column)
-        for code in filter(_is_code, set(ends)):
-            ends += _range(column.filter(column != code))
-        self._ends[column.name].update(ends)
-        return all(map(math.isfinite, ends))
+    def add(self, values: np.ndarray) -> bool:
+        """Take in rows, and tell whether they are free of infinities."""
+        lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
+        for j, (found, *ends) in enumerate(zip(self._ends.values(), lows.tolist(), highs.tolist(), strict=True)):
+            if math.isnan(ends[0]):
+                continue
+            found.update(ends)
+            for code in filter(_is_code, ends):
+                if len(rest := values[:, j][(values[:, j] < code) | (values[:, j] > code)]):
+                    found.update((float(rest.min()), float(rest.max())))
+        return not np.isinf([lows, highs]).any()
 
     def notes(self) -> tuple[str, ...]:
         """A sentence for each round number that stands far from the rest of a column."""
@@ -42,10 +47,6 @@ class Extremes:
             f"missing-value code. It was read as a number; to treat it as missing, pass --na={code:.7g}."
             for code, names in suspects.items()
         )
-
-
-def _range(column: pl.Series) -> list[float]:
-    return [end for end in (column.min(), column.max()) if isinstance(end, float) and not math.isnan(end)]
 
 
 def _is_code(value: float) -> bool:

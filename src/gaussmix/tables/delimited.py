@@ -25,7 +25,7 @@ def open_delimited(origin: Origin, options: Options) -> Source:
 
     def data_blocks() -> Iterator[bytes]:
         to_skip = first_line
-        for block in text.blocks(origin, encoding, max(4 * sum(map(len, top)), _FIRST_BLOCK_BYTES)):
+        for block in text.blocks(origin, encoding, max(4 * sum(map(len, top)), _FIRST_BLOCK_BYTES), len(names)):
             if to_skip:
                 *above, block = block.split(b"\n", to_skip)
                 to_skip -= len(above)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -40,15 +40,15 @@ class Dialect(NamedTuple):
 
 
 _COMMA, _ONE_COLUMN = Dialect(","), Dialect("\x1f")
-# In order of preference, each with a pattern that a file of that dialect must contain.
+# In order of preference, each with the signs of which a file of that dialect must contain one.
 _DIALECTS = {
-    Dialect("\t"): rb"\t",
-    Dialect(";"): rb";",
-    Dialect("|"): rb"\|",
-    _COMMA: rb",",
-    Dialect(" ", gap=r"[ \t]{2,}|\t"): rb"[ \t]",
-    Dialect("\t", gap=r"[ \t]{2,}"): rb"[ \t]{2}",
-    _ONE_COLUMN: rb"",
+    Dialect("\t"): [b"\t"],
+    Dialect(";"): [b";"],
+    Dialect("|"): [b"|"],
+    _COMMA: [b","],
+    Dialect(" ", gap=r"[ \t]{2,}|\t"): [b" ", b"\t"],
+    Dialect("\t", gap=r"[ \t]{2,}"): [b"  ", b" \t", b"\t ", b"\t\t"],
+    _ONE_COLUMN: [b""],
 }
 
 
@@ -77,8 +77,8 @@ def sniff(lines: list[bytes], options: Options) -> tuple[Dialect, Layout, int]:
 
 def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]:
     readings = []
-    for dialect, sign in _DIALECTS.items():
-        if not re.search(sign, top):
+    for dialect, signs in _DIALECTS.items():
+        if not any(sign in top for sign in signs):
             continue
         # The wrong separator can make a cell longer than the csv module allows.
         with suppress(csv.Error):
@@ -98,8 +98,8 @@ def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]
 def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...]:
     """Numbers at all come first, then a header as wide as the data, then the most digits read as numbers."""
     header, sample = layout.header, layout.sample
-    cells = (cell for row in sample for cell in row if options.notation.is_number(cell))
-    digits_in_numbers = len(re.findall(r"\d", "".join(cells)))
+    numbers = "".join(filter(options.notation.is_number, chain(*sample)))
+    digits_in_numbers = len(re.sub(r"\D+", "", numbers))
     if header is None:
         fits = not layout.notes  # A skipped title may be the header under another separator.
     elif len(header) == 1 and "," in header[0]:

@@ -3,10 +3,11 @@
 import copy
 import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,9 @@ class Sheet:
         """A column as float64, with NaN where missing."""
         positions(next(iter(self._batches())).frame.columns, [name])
         self._plan.marks.confirm(name)
-        parts = [_floats(batch, name, self._plan.marks.notation(name), Extremes()) for batch in self._batches()]
-        return pl.concat(parts).cast(pl.Float64).to_numpy()
+        notations = {name: self._plan.marks.notation(name)}
+        parts = [_floats(batch, notations, Extremes([name]))[:, 0] for batch in self._batches()]
+        return np.concatenate(parts, dtype=np.float64)
 
     def labels(self, name: str) -> np.ndarray:
         """A column as objects: ints if all are plain whole numbers, else strings; None where missing."""
@@ -82,19 +84,22 @@ class Scan:
         """Complete only after a pass, since missing-value codes can lie anywhere."""
 
     def __iter__(self) -> Iterator[Sheet]:
-        with explained():
-            for batch, numbers in self._numbers():
-                yield Sheet(Table(numbers.to_numpy(), self.names), self._plan, [batch].__iter__)
+        for batch, values in self._numbers():
+            yield Sheet(Table(values, self.names), self._plan, [batch].__iter__)
+
+    def table(self) -> Table:
+        """The measurements of all rows. An array that is used as it stands stays mapped, not loaded."""
+        if (mapped := self.mapped()) is None:
+            return self._joined([values for _, values in self._numbers()])
+        deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
+        return Table(mapped, None, self.notes)
 
     def gather(self) -> Sheet:
-        """All rows at once. An array that is used as it stands stays mapped, not loaded."""
-        plan = self._plan
-        with explained():
-            if (values := self.mapped()) is not None:
-                deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
-                return Sheet(Table(values, None, self.notes), plan, lambda: self._source.batches(()))
-            batches, numbers = zip(*self._numbers(), strict=True)
-        return Sheet(Table(pl.concat(numbers).to_numpy(), self.names, self.notes), plan, lambda: batches)
+        """The `table`, with the cells as they were stored, which take several times the memory."""
+        if self._array is not None:
+            return Sheet(self.table(), self._plan, lambda: self._source.batches(()))
+        batches, parts = zip(*self._numbers(), strict=True)
+        return Sheet(self._joined(parts), self._plan, lambda: batches)
 
     def mapped(self) -> np.ndarray | None:
         """A new mapping of the table, if the file holds it as it stands. Its cells have not been checked."""
@@ -111,16 +116,19 @@ class Scan:
             part._source, part._array = self._source._replace(batches=batches, array=None), None
         return scans
 
-    def _numbers(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
-        plan, extremes = self._plan, Extremes()
-        notations = {name: plan.marks.notation(name) for name in plan.used}
-        with_points = [name for name in plan.used if notations[name].decimal != ","]
-        for batch in self._source.batches(with_points):
-            if len(batch.frame):
-                last = batch
-                columns = [_floats(batch, name, notations[name], extremes) for name in plan.used]
-                yield batch, pl.DataFrame(columns)
+    def _numbers(self) -> Iterator[tuple[Batch, np.ndarray]]:
+        plan, extremes = self._plan, Extremes(self.used)
+        notations = {name: plan.marks.notation(name) for name in self.used}
+        with_points = [name for name in self.used if notations[name].decimal != ","]
+        with explained():
+            for batch in self._source.batches(with_points):
+                if len(batch.frame):
+                    last = batch
+                    yield batch, _floats(batch, notations, extremes)
         self.notes = self._source.notes + plan.notes + extremes.notes() + _summary_row(last)
+
+    def _joined(self, parts: Sequence[np.ndarray]) -> Table:
+        return Table(np.concatenate(parts) if len(parts) > 1 else parts[0], self.names, self.notes)
 
 
 def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
@@ -136,21 +144,37 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     The options are those of `read_table`, and `keep`: the names of columns that must exist but stay out
     of the table, to be fetched with `Sheet.numbers` or `Sheet.labels`.
     """
-    return scan(source, **options).gather()
+    return scan(source, whole=True, **options).gather()
 
 
-def _floats(batch: Batch, name: str, notation: Notation, extremes: Extremes) -> pl.Series:
-    """A column of a batch as floats, or an error that names the first cell that is not a finite number."""
-    cells = batch.frame[name]
-    if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Null)):
-        raise GaussmixError(f"Column {name!r} holds {cells.dtype.base_type()} values. Leave it out.")
-    values, unread = notation.floats(cells)
-    if extremes.add(values) and not unread:
-        return values
-    row = (cells.is_in(unread) if unread else values.is_infinite()).arg_true()[0]
-    cell = str(cells[row]).strip()
+def _floats(batch: Batch, notations: Mapping[str, Notation], extremes: Extremes) -> np.ndarray:
+    """Columns of a batch as a matrix, or an error that names a cell that is not a finite number."""
+    columns, height = batch.frame[list(notations)].get_columns(), len(batch.frame)
+    # Columns that read alike are converted end to end, since a call for each would dominate in wide files.
+    alike = defaultdict(list)
+    for j, kind in enumerate(zip(notations.values(), (column.dtype for column in columns), strict=True)):
+        alike[kind].append(j)
+    parts = []
+    for (notation, dtype), places in alike.items():
+        if not (dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Null)):
+            raise GaussmixError(f"Column {columns[places[0]].name!r} holds {dtype.base_type()} values. Leave it out.")
+        cells = pl.concat(columns[j] for j in places)
+        numbers, unread = notation.floats(cells)
+        if unread:
+            j, row = divmod(cells.is_in(unread).arg_true()[0], height)
+            raise _bad_cell(batch, columns[places[j]].name, row)
+        parts.append(numbers.to_numpy().reshape(-1, height))
+    values = (parts[0] if len(parts) == 1 else np.concatenate(parts)[np.argsort([*chain(*alike.values())])]).T
+    if not extremes.add(values):
+        row, j = np.argwhere(np.isinf(values))[0].tolist()
+        raise _bad_cell(batch, columns[j].name, row)
+    return values
+
+
+def _bad_cell(batch: Batch, name: str, row: int) -> GaussmixError:
+    cell = str(batch.frame[row, name]).strip()
     mark = "name the decimal mark with --decimal, " if Notation().is_number(cell) else ""
-    raise GaussmixError(
+    return GaussmixError(
         f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a finite number. "
         f"Correct it, {mark}treat it as missing with --na={cell!r:.60}, or choose other --columns."
     )

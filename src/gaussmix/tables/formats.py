@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from gaussmix.errors import GaussmixError
-from gaussmix.tables.binary import Slices, open_npy, open_parquet
+from gaussmix.tables.binary import open_npy, open_parquet, parquet_cells
 from gaussmix.tables.delimited import open_delimited
 from gaussmix.tables.source import Options, Origin, Source, open_bytes
 
@@ -20,8 +20,8 @@ def unpacked_size(path: str | os.PathLike[str]) -> int:
     with explained():
         if not (origin.is_file() or origin.is_dir()):
             return 0
-        if _is_parquet(origin) and isinstance(slices := open_parquet(origin).batches, Slices):
-            return 8 * slices.width * slices.starts.stop
+        if _is_parquet(origin):
+            return 8 * parquet_cells(origin)
         return origin.stat().st_size * (4 if _magic(origin).startswith(b"\x1f\x8b") else 1)
 
 
@@ -56,7 +56,7 @@ def open_file(origin: Origin, options: Options) -> Source:
     elif magic == b"\x93NUMPY":
         return open_npy(origin)
     elif _is_parquet(origin):
-        return open_parquet(origin)
+        return open_parquet(origin, options.whole)
     else:
         opened = open_delimited(origin, options)
     if opened.named or options.header is False:

@@ -49,8 +49,10 @@ def read_table(
         header: whether a row names the columns, where the file leaves it in doubt.
         encoding: the encoding of a text file, where the one detected is wrong.
     """
-    from gaussmix.tables.files import read
+    from gaussmix.tables.files import scan
 
-    table = read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding).table
+    table = scan(
+        path, whole=True, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding
+    ).table()
     # The reader words its remedies for the command.
     return table._replace(notes=tuple(re.sub(r"(?<= )--([a-z]+)=?", r"gm.read's \1=", note) for note in table.notes))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰°].?|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
     r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
 )
+_DIGIT = re.compile(r"\d")
 _SPOILT_NUMBER = re.compile(r"(?<![\w.])\d|^#.*[!?]$")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
@@ -58,16 +60,18 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     The lower rows show which columns hold numbers. The header is the row that has words in those.
     """
     notation = options.notation
-    filled = [i for i, row in enumerate(rows) if any(cell.strip() for cell in row)]
-    lower = [i for i in filled[1:] if re.search(r"\d", "".join(rows[i]))] or filled
+    filled = [i for i, row in enumerate(rows) if "".join(row).strip()]
+    lower = [i for i in filled[1:] if _DIGIT.search("".join(rows[i]))] or filled
     sample_size = 16 if len(rows[lower[-1]]) < 200 else 4
     sample = [rows[i] for i in lower[len(lower) // 3 :][-sample_size:]]
     numeric = [j for j in range(max(map(len, sample))) if _holds_numbers(sample, j, notation)]
 
+    @cache
     def cells(i: int) -> list[str]:
         present = (rows[i][j].strip() for j in numeric if j < len(rows[i]))
         return [cell for cell in present if not notation.is_missing(cell)]
 
+    @cache
     def words(i: int) -> list[str]:
         return [cell for cell in cells(i) if not notation.is_number(cell) and not _INFINITY.fullmatch(cell)]
 

@@ -16,11 +16,11 @@ class Marks:
         self._given = given
         self._proven: dict[str, str] = {}
         self._doubtful: dict[str, list[str]] = {}
-        text = {name: cells.drop_nulls().to_list() for name, cells in samples.items() if cells.dtype == pl.String}
-        self._with_commas = {name for name, cells in text.items() if "," in "".join(cells)}
-        if self._with_commas and given.decimal is None:
-            for name, cells in text.items():
-                self._weigh(name, cells)
+        self._with_commas: set[str] = set()
+        text = [cells for cells in samples.values() if cells.dtype == pl.String]
+        if text and pl.concat(text).str.contains(",", literal=True).any():
+            for column in text:
+                self._weigh(column.name, [cell for cell in column.to_list() if cell is not None])
         marks = set(self._proven.values())
         self._consensus = marks.pop() if len(marks) == 1 else None
 
@@ -51,6 +51,10 @@ class Marks:
         return self._proven.get(name, self._consensus)
 
     def _weigh(self, name: str, cells: list[str]) -> None:
+        if "," in "".join(cells):
+            self._with_commas.add(name)
+        if self._given.decimal:
+            return
         votes: Counter[str] = Counter()
         doubtful, words = [], 0
         for cell in cells:

@@ -33,7 +33,8 @@ class Notation(NamedTuple):
 
     def is_number(self, cell: str) -> bool:
         """Whether the cell could be a number, by either mark while that is still open."""
-        return any(parse(cell, mark) is not None for mark in self.decimal or ".,")
+        cell = _tidied(cell)
+        return bool(_NUMERAL[self.decimal or "."].fullmatch(cell) or _NUMERAL[self.decimal or ","].fullmatch(cell))
 
     def floats(self, column: pl.Series) -> tuple[pl.Series, list[str]]:
         """The column as floats, with null or NaN where missing, and the cells that are not numbers."""
@@ -73,12 +74,15 @@ class Notation(NamedTuple):
 
 def parse(cell: str, decimal: str) -> float | None:
     """The number in a cell, or None. Thousands may be grouped, in threes only."""
-    cell = cell.strip().strip('"')
-    if not cell.isascii():
-        cell = "".join(map(_narrow, cell))
+    cell = _tidied(cell)
     if not (match := _NUMERAL[decimal].fullmatch(cell)):
         return None
     return float(cell.replace(match["group"] or " ", "").replace(decimal, "."))
+
+
+def _tidied(cell: str) -> str:
+    cell = cell.strip().strip('"')
+    return cell if cell.isascii() else "".join(map(_narrow, cell))
 
 
 def _narrow(character: str) -> str:

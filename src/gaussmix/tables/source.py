@@ -19,15 +19,18 @@ Origin = Path | bytes
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `read_table`, and `keep`: columns that the caller wants for another purpose."""
+    """The options of `read_table`, and two more."""
 
     columns: Sequence[str] | None = None
-    keep: Sequence[str] = ()
     na: Sequence[str | float] | str | float = ()
     sheet: str | int | None = None
     decimal: str | None = None
     header: bool | None = None
     encoding: str | None = None
+    keep: Sequence[str] = ()
+    """Columns that the caller wants for another purpose."""
+    whole: bool = False
+    """All rows will be held at once, so a batch may be of any size."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

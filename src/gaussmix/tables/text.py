@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from gaussmix.errors import GaussmixError
 from gaussmix.tables.source import Origin, open_bytes
 
 BLOCK_BYTES = 8 << 20
+_WIDE = 2048  # columns; each has a fixed cost in each block, so wider files need longer blocks
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_CELL = 1000  # lines
 
@@ -27,16 +29,17 @@ def detect_encoding(origin: Origin) -> str:
     return "utf-8" if encoding == "ascii" else encoding
 
 
-def blocks(origin: Origin, encoding: str, size: int) -> Iterator[bytes]:
+def blocks(origin: Origin, encoding: str, size: int, width: int = 1) -> Iterator[bytes]:
     """A piece of about `size` bytes and then full blocks, each cut at a line end outside quotes."""
+    full = BLOCK_BYTES * math.ceil(width / _WIDE)
     with _unzipped(origin) as stream:
         if codecs.lookup(encoding).name != "utf-8":
             text = io.TextIOWrapper(stream, encoding)
             read, readline = (lambda n: text.read(n).encode()), (lambda: text.readline().encode())
         else:
             read, readline = stream.read, stream.readline
-        while block := read(min(size, BLOCK_BYTES)):
-            size, rest = BLOCK_BYTES, [readline()]
+        while block := read(min(size, full)):
+            size, rest = full, [readline()]
             quotes = (block.count(b'"') if b'"' in block else 0) + rest[0].count(b'"')
             while quotes % 2 and len(rest) < _LONGEST_CELL:
                 rest.append(readline())

@@ -1,14 +1,17 @@
 """Excel workbooks."""
 
+import io
 import re
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 import fastexcel
 import polars as pl
 
 from gaussmix.errors import GaussmixError
 from gaussmix.tables.layout import TOP_ROWS, find_layout
-from gaussmix.tables.source import Batch, Options, Origin, Source, open_bytes
+from gaussmix.tables.source import Batch, Options, Origin, Source
 from gaussmix.tables.table import listing
 
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DOTALL)
@@ -16,19 +19,25 @@ _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DO
 
 def open_workbook(origin: Origin, options: Options) -> Source:
     """The sheet that was asked for, or else the first with a table of numbers."""
-    try:
-        book = fastexcel.read_excel(origin if isinstance(origin, bytes) else origin.read_bytes())
-        for name in _candidates(book.sheet_names, options.sheet):
-            if source := _open_sheet(book, name, options):
-                break
-        else:
-            raise GaussmixError(
-                f"There is no table of numbers in {listing(_candidates(book.sheet_names, options.sheet))}. "
-                f"The workbook's sheets, for --sheet, are {listing(book.sheet_names)}."
-            )
-    except fastexcel.FastExcelError as error:
-        raise GaussmixError("The file is not a readable workbook. Unzip it, or save it again.") from error
-    notes = source.notes + _error_cells(origin)
+    content = origin if isinstance(origin, bytes) else origin.read_bytes()
+    with ThreadPoolExecutor(2) as pool:
+        errors = pool.submit(_error_cells, content)
+        try:
+            book = fastexcel.read_excel(content)
+            for name in _candidates(book.sheet_names, options.sheet):
+                # As text, fastexcel rounds numbers to nine decimals, which would turn 1e-12 into 0.
+                exact = pool.submit(_load, fastexcel.read_excel(content), name, "float")
+                cells = _cells(_load(book, name, "string"), exact.result(), options.decimal or ".")
+                if source := _open_sheet(cells, options):
+                    break
+            else:
+                raise GaussmixError(
+                    f"There is no table of numbers in {listing(_candidates(book.sheet_names, options.sheet))}. "
+                    f"The workbook's sheets, for --sheet, are {listing(book.sheet_names)}."
+                )
+        except fastexcel.FastExcelError as error:
+            raise GaussmixError("The file is not a readable workbook. Unzip it, or save it again.") from error
+    notes = source.notes + errors.result()
     if options.sheet is None and len(book.sheet_names) > 1:
         notes = (f"Read sheet {name!r} of {listing(book.sheet_names)}; --sheet chooses another.", *notes)
     return source._replace(notes=notes)
@@ -43,8 +52,7 @@ def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
     return [known[str(sheet)]]
 
 
-def _open_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> Source | None:
-    cells = _cells(book, name, options.decimal or ".")
+def _open_sheet(cells: pl.DataFrame, options: Options) -> Source | None:
     if cells.is_empty():
         return None
     layout = find_layout(cells.head(TOP_ROWS).fill_null("").rows(), options)
@@ -57,29 +65,30 @@ def _open_sheet(book: fastexcel.ExcelReader, name: str, options: Options) -> Sou
     return Source(lambda _: iter([batch]), layout.header is not None, layout.notes + renamed)
 
 
-def _cells(book: fastexcel.ExcelReader, name: str, decimal: str) -> pl.DataFrame:
-    """The sheet from its first row, as text."""
-    text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = []
-    for shown, number in zip(text, exact, strict=True):
-        # As text, fastexcel rounds numbers to nine decimals, which would turn 1e-12 into 0.
-        rounded = shown.cast(pl.Float64, strict=False)
-        cells = number.cast(pl.String).zip_with((rounded != number).fill_null(False), shown)
-        if decimal == ",":
-            cells = cells.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), cells)
-        if cells.count():
-            columns.append(cells)
-    return pl.DataFrame(columns)
+def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float"]) -> pl.DataFrame:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
 
-def _error_cells(origin: Origin) -> tuple[str, ...]:
+def _cells(text: pl.DataFrame, exact: pl.DataFrame, decimal: str) -> pl.DataFrame:
+    """The filled columns as text, with every digit of their numbers."""
+    if text.is_empty():
+        return text
+    # End to end, since a call for each column would dominate in a wide sheet.
+    shown, number = (pl.concat(frame.get_columns()).rechunk() for frame in (text, exact))
+    rounded = shown.cast(pl.Float64, strict=False)
+    cells = number.cast(pl.String).zip_with((rounded != number).fill_null(False), shown)
+    if decimal == ",":
+        cells = cells.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), cells)
+    columns = (cells.slice(j * len(text), len(text)).alias(name) for j, name in enumerate(text.columns))
+    return pl.DataFrame([column for column in columns if column.count()])
+
+
+def _error_cells(content: bytes) -> tuple[str, ...]:
     """A note on failed formulas, which fastexcel does not tell from blank cells."""
-    with open_bytes(origin) as stream:
-        if not zipfile.is_zipfile(stream):
-            return ()
-        with zipfile.ZipFile(stream) as archive:
-            sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
-            found = [cell for xml in sheets if b't="e"' in xml for cell in _ERROR_CELL.findall(xml)]
+    if not zipfile.is_zipfile(stream := io.BytesIO(content)):
+        return ()
+    with zipfile.ZipFile(stream) as archive:
+        sheets = (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/"))
+        found = [cell for xml in sheets if b't="e"' in xml for cell in _ERROR_CELL.findall(xml)]
     errors = [f"{value.decode()} in {place.decode()}" for place, value in found if value != b"#N/A"]
     return (f"The workbook has errors, which count as missing cells: {listing(errors, 3)}.",) if errors else ()
