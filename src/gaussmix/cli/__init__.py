@@ -13,6 +13,8 @@ _SECONDS_TO_TIDY_UP = 0.5
 
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupt)
+    # The imports make hundreds of thousands of objects and little garbage. Searching them cost a tenth of a small fit.
+    gc.set_threshold(100_000)
     try:
         from .app import app
 
