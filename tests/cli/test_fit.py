@@ -153,3 +153,10 @@ def test_a_checkpoint_is_resumed(command):
 )
 def test_a_mistake_gives_one_message(command, flags, words):
     assert words in command.refusal(f"fit coins.csv {flags}")
+
+
+def test_a_summary_does_not_build_the_matrices_of_a_diagonal_model(command, monkeypatch):
+    line = "fit penguins.csv -k 2 --covariance diag"
+    assert np.shape(command.json(line)["covariances"]) == (2, 4, 4)
+    monkeypatch.setattr(gm.Mixture, "covariances", property(lambda _: pytest.fail("They take k × d × d numbers.")))
+    assert "VVI" in command(line).stdout

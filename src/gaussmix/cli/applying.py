@@ -22,6 +22,7 @@ from .spreadsheet import write_csv
 from .terminal import tell
 
 _BATCH_CELLS = 4 << 20
+_OTHER_FORMATS = (".xlsx", ".parquet", ".npy", ".gz", ".json", ".tsv")
 
 
 def run_predict(model: Path, file: Path, out: Path | None, flags: Mapping[str, Any]) -> None:
@@ -64,14 +65,7 @@ def _check_destination(out: Path | None, inputs: Sequence[Path]) -> None:
     if out is None:
         return
     refuse_to_overwrite(out, inputs)
-    if (out.exists() and not out.is_file()) or out.suffix.lower() in (
-        ".xlsx",
-        ".parquet",
-        ".npy",
-        ".gz",
-        ".json",
-        ".tsv",
-    ):
+    if (out.exists() and not out.is_file()) or out.suffix.lower() in _OTHER_FORMATS:
         raise GaussmixError(f"--out is the CSV file to write, which {out} cannot be. Give a name such as rows.csv.")
 
 

@@ -90,7 +90,9 @@ def _fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
         "n": fit.n,
         "columns": columns,
         **{name: getattr(fit, name) for name in measures},
-        **{name: getattr(mixture, name) for name in ("weights", "means", "sds", "covariances", "component_names")},
+        **{name: getattr(mixture, name) for name in ("weights", "means", "sds")},
+        "covariances": lambda: mixture.covariances,  # k × d × d even if diagonal, so built only for JSON
+        "component_names": mixture.component_names,
         "thresholds": mixture.thresholds() if mixture.d == 1 else None,
         "noise": mixture.noise and mixture.noise.weight,
         "trace": fit.trace,
@@ -130,6 +132,8 @@ def _width(table: Listing) -> int:
 
 def _plain(value: Any) -> Any:
     """JSON's own types, with null for a number that it cannot hold."""
+    if callable(value):
+        return _plain(value())
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
     if isinstance(value, dict):

@@ -15,10 +15,10 @@ def write_csv(frames: Iterable[pl.DataFrame], stream: BinaryIO, for_excel: bool 
     """Excel takes UTF-8 for the local encoding unless it is marked, so `for_excel` marks text beyond ASCII."""
     terminal = stream.isatty()
     for index, frame in enumerate(frames):
-        safe = pl.DataFrame([_defused(column, terminal) for column in frame])
+        safe = _defused(pl.DataFrame([_writable(column) for column in frame]), terminal)
         if index == 0:
-            names = _defused(pl.Series(frame.columns), terminal)
-            header = names.to_frame().transpose().write_csv(include_header=False)
+            names = _defused(pl.DataFrame({"name": frame.columns}), terminal)
+            header = names.transpose().write_csv(include_header=False)
             if for_excel and not (header + safe.head(1000).write_csv()).isascii():
                 stream.write(codecs.BOM_UTF8)
             stream.write(header.encode())
@@ -27,15 +27,18 @@ def write_csv(frames: Iterable[pl.DataFrame], stream: BinaryIO, for_excel: bool 
     stream.flush()
 
 
-def _defused(column: pl.Series, terminal: bool) -> pl.Series:
-    """An apostrophe before a cell that a spreadsheet would run, and no control codes for a terminal."""
+def _writable(column: pl.Series) -> pl.Series:
+    """Categories, and values that CSV has no form for, as text."""
     kind = column.dtype
-    if kind.is_nested() or kind in (pl.Binary, pl.Duration, pl.Object):
-        column = pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
-    elif kind not in (pl.String, pl.Categorical, pl.Enum):
-        return column
-    text = column.cast(pl.String)
+    if kind.is_nested() or isinstance(kind, pl.Binary | pl.Duration | pl.Object):
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+    return column.cast(pl.String) if isinstance(kind, pl.Categorical | pl.Enum) else column
+
+
+def _defused(frame: pl.DataFrame, terminal: bool) -> pl.DataFrame:
+    """An apostrophe before a cell that a spreadsheet would run, and no control codes for a terminal."""
+    text = pl.col(pl.String)
     if terminal:
-        text = text.str.replace_all(_CONTROL, "\ufffd")
+        frame = frame.with_columns(text.str.replace_all(_CONTROL, "\ufffd"))
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return ("'" + text).zip_with(runs.fill_null(False), text).alias(column.name) if runs.any() else text
+    return frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
