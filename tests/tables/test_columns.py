@@ -33,8 +33,7 @@ def with_column(name, cells):
 def test_what_is_not_a_measurement_is_left_out_and_named(name, cells, reason):
     sheet = read(with_column(name, cells))
     assert sheet.table.names == ("size",)
-    assert sheet.left_out[name].startswith(reason)
-    assert repr(name) in sheet.table.notes[0]
+    assert f"{name!r} ({reason}" in sheet.table.notes[0]
     assert "--columns" in sheet.table.notes[0]
 
 
@@ -67,7 +66,7 @@ def test_the_only_numeric_column_is_used_even_if_it_counts_up(row):
 def test_columns_override_the_choice():
     sheet = read(b"id,a,b\n7,1,2\n9,3,4\n", columns=["b", "id"])
     assert_array_equal(sheet.table.values, [[2, 7], [4, 9]])
-    assert list(sheet.left_out) == ["a"]
+    assert sheet.table.notes == ()
 
 
 def test_a_file_without_names_is_matched_by_order():
@@ -82,7 +81,7 @@ def test_kept_columns_and_the_frame_line_up_with_the_table():
     data = b"id;a;w;kind;k\n007;1,50;0,5; None;1.0\n\n008;2;2;NA;\n009;3;;b;2.0\n"
     sheet = read(data, keep=["w", "kind", "k", "id"])
     assert sheet.table.names == ("a",)
-    assert sheet.left_out == {}
+    assert sheet.table.notes == ()
     assert_array_equal(sheet.numbers("w"), [0.5, 2, np.nan])
     assert sheet.labels("kind").tolist() == ["None", None, "b"]
     assert sheet.labels("k").tolist() == [1, None, 2]

@@ -77,7 +77,7 @@ def test_parquet_folder_is_read_in_natural_order(tmp_path):
         pl.DataFrame({"x": [part + 0.5]}).write_parquet(folder / f"part.{part}.parquet")
     sheet = read(tmp_path)
     assert_array_equal(sheet.table.values[:, 0], np.arange(12) + 0.5)
-    assert list(sheet.left_out) == ["site"]
+    assert sheet.table.notes[0].startswith("Left out 'site'")
 
 
 def test_npy(tmp_path):
@@ -150,7 +150,7 @@ def test_batches_add_up_to_the_whole(kind, tmp_path):
     assert_array_equal(whole.table.values, values)
     assert_array_equal(np.vstack([sheet.table.values for sheet in sheets]), values)
     assert pl.concat(sheet.frame for sheet in sheets).equals(whole.frame)
-    assert (scanned.names, scanned.notes, scanned.left_out) == (*whole.table[1:], whole.left_out)
+    assert (scanned.names, scanned.notes) == whole.table[1:]
     assert "--na=-999" in scanned.notes[-1]
     if kind != "npy":
         assert whole.frame["id", "note"].equals(frame["id", "note"])
@@ -166,3 +166,32 @@ def test_a_late_bad_cell_is_named(cell, row):
     for action in (scanned.gather, lambda: list(scanned)):
         with pytest.raises(GaussmixError, match=f"Row {row}[, ]"):
             action()
+
+
+def test_a_parquet_batch_is_decoded_once(tmp_path, monkeypatch):
+    starts, rows = [], binary._parquet_rows
+    monkeypatch.setattr(binary, "BATCH_CELLS", 200)
+    monkeypatch.setattr(binary, "_parquet_rows", lambda query, *span: starts.append(span[0]) or rows(query, *span))
+    pl.DataFrame({"x": np.linspace(0, 1, 500)}).write_parquet(path := tmp_path / "t.parquet")
+    list(scan(path))
+    read(path)
+    assert starts == [0, 200, 400, 0]
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_wide_file_is_read_in_longer_blocks(monkeypatch):
+    monkeypatch.setattr(text, "_WIDE", 4)
+    values = np.random.default_rng(0).normal(size=(200, 40))
+    sheets = list(scan(pl.DataFrame(values).write_csv().encode()))
+    assert_array_equal(np.vstack([sheet.table.values for sheet in sheets]), values)
+    assert len(sheets) < 30
+
+
+@pytest.mark.parametrize("bad", ["x", "inf"])
+def test_columns_of_mixed_types_keep_their_places(bad, tmp_path):
+    columns = {"a": ["1.5", "2", "3"], "b": [4, 6, 5], "c": [0.5, None, 7], "d": ["8.5", "9", "1"], "e": [3, 9, 2]}
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "t.parquet")
+    assert_array_equal(read(path).table.values, np.array([*columns.values()], float).T)
+    pl.DataFrame(columns | {"d": ["8.5", bad, "1"]}).write_parquet(path)
+    with pytest.raises(GaussmixError, match=f"Row 2, column 'd' holds '{bad}'"):
+        read(path)

@@ -33,7 +33,6 @@ class Plan(NamedTuple):
 
     used: list[str]
     named: bool
-    left_out: dict[str, str]
     marks: Marks
     notes: tuple[str, ...]
 
@@ -57,13 +56,11 @@ def make_plan(source: Source, options: Options) -> Plan:
         used = [names[j] for j in positions(names, chosen)]
         if both := [name for name in used if name in keep]:
             raise GaussmixError(f"Column {listing(both)} has another use. Take it out of --columns.")
-        unused = free.keys() - used
-        left_out = {name: "not among --columns" for name in free if name in unused}
         notes = []
     if not used:
         raise GaussmixError(" ".join(["The file has no column of measurements.", *notes]))
     notes += [note for name in used for note in marks.confirm(name)]
-    return Plan(used, named or chosen is not None, left_out, marks, tuple(notes))
+    return Plan(used, named or chosen is not None, marks, tuple(notes))
 
 
 def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]:

@@ -34,11 +34,6 @@ class Sheet:
     _plan: Plan = field(repr=False)
     _batches: Callable[[], Iterable[Batch]] = field(repr=False)
 
-    @property
-    def left_out(self) -> dict[str, str]:
-        """The reason for each column that is neither in the table nor kept."""
-        return self._plan.left_out
-
     @cached_property
     def frame(self) -> pl.DataFrame:
         """All columns, row for row with the table. Those of text files and workbooks are text."""
@@ -51,21 +46,24 @@ class Sheet:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as float64, with NaN where missing."""
-        positions(next(iter(self._batches())).frame.columns, [name])
+        self._require(name)
         self._plan.marks.confirm(name)
         notations = {name: self._plan.marks.notation(name)}
         parts = [_floats(batch, notations, Extremes([name]))[:, 0] for batch in self._batches()]
         return np.concatenate(parts, dtype=np.float64)
 
     def labels(self, name: str) -> np.ndarray:
-        """A column as objects: ints if all are plain whole numbers, else strings; None where missing."""
-        frame, na = self.frame, self._plan.marks.notation(name).na
-        cells = frame[:, positions(frame.columns, [name])[0]].cast(pl.String).str.strip_chars()
-        missing = cells.str.to_lowercase().is_in(MISSING_LABELS) | cells.is_in(na)
+        """A kept column as objects: ints if all are plain whole numbers, else strings; None where missing."""
+        self._require(name)
+        cells = pl.concat(batch.frame[name].cast(pl.String) for batch in self._batches()).str.strip_chars()
+        missing = cells.str.to_lowercase().is_in(MISSING_LABELS) | cells.is_in(self._plan.marks.notation(name).na)
         cells = cells.set(missing.fill_null(True), None).str.normalize("NFC")
         if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})(\.0+)?$").all():
             cells = cells.str.replace(r"\.0+$", "").cast(pl.Int64)
         return np.array(cells.to_list(), dtype=object)
+
+    def _require(self, name: str) -> None:
+        positions(next(iter(self._batches())).frame.columns, [name])
 
 
 class Scan:
@@ -79,7 +77,6 @@ class Scan:
         self._array = origin if as_it_stands and not options.notation.na else None
         self.used = tuple(self._plan.used)
         self.names = self.used if self._plan.named else None
-        self.left_out = self._plan.left_out
         self.notes = source.notes + self._plan.notes
         """Complete only after a pass, since missing-value codes can lie anywhere."""
 
