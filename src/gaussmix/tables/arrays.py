@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gaussmix.errors import GaussmixError
+from ..errors import GaussmixError
 
 _NOT_NUMBERS = {
     "c": "complex numbers. Pass the real and imaginary parts as separate columns",

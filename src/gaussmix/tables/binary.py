@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.arrays import as_matrix
-from gaussmix.tables.source import Batch, Origin, Source, placeholder
+from ..errors import GaussmixError
+from .arrays import as_matrix
+from .source import Batch, Origin, Source, placeholder
 
 BATCH_CELLS = 4 << 20  # decoding holds about eight copies of a batch at its peak
 Read = Callable[[int, int], pl.DataFrame]  # from the first row and the count

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaussmix.errors import GaussmixError
+from ..errors import GaussmixError
 
 
 def categories(column: Any, name: str) -> tuple[list[Any], NDArray[np.int64]]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaussmix.tables.table import listing
+from .table import listing
 
 _CODE = re.compile(r"-(1|9+|[1-9]0{2,}|7{2,}|8{2,}|99+\.9+|999\.25|3276[78])|99+(\.9+)?")
 

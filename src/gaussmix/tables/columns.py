@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.marks import Marks
-from gaussmix.tables.numerals import MISSING, Notation
-from gaussmix.tables.source import Batch, Options, Source, placeholder
-from gaussmix.tables.table import listing, positions
+from ..errors import GaussmixError
+from .marks import Marks
+from .numerals import MISSING, Notation
+from .source import Batch, Options, Source, placeholder
+from .table import listing, positions
 
 SAMPLE_ROWS = 1000
 

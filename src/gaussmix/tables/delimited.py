@@ -7,11 +7,11 @@ from itertools import islice
 
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables import text
-from gaussmix.tables.dialect import Dialect, sniff, top_lines
-from gaussmix.tables.layout import Layout, extent
-from gaussmix.tables.source import Batch, Options, Origin, Source
+from ..errors import GaussmixError
+from . import text
+from .dialect import Dialect, sniff, top_lines
+from .layout import Layout, extent
+from .source import Batch, Options, Origin, Source
 
 _FIRST_BLOCK_BYTES = 1 << 18
 

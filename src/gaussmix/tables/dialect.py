@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.layout import TOP_ROWS, Layout, Row, extent, find_layout
-from gaussmix.tables.source import Options
+from ..errors import GaussmixError
+from .layout import TOP_ROWS, Layout, Row, extent, find_layout
+from .source import Options
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.arrays import as_matrix
-from gaussmix.tables.binary import Slices, load_npy
-from gaussmix.tables.codes import Extremes
-from gaussmix.tables.columns import Plan, make_plan
-from gaussmix.tables.formats import explained, open_file, origin_of
-from gaussmix.tables.numerals import MISSING_LABELS, Notation
-from gaussmix.tables.source import Batch, Options, Origin
-from gaussmix.tables.table import Table, positions
+from ..errors import GaussmixError
+from .arrays import as_matrix
+from .binary import Slices, load_npy
+from .codes import Extremes
+from .columns import Plan, make_plan
+from .formats import explained, open_file, origin_of
+from .numerals import MISSING_LABELS, Notation
+from .source import Batch, Options, Origin
+from .table import Table, positions
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|合计|总计|平均值?", re.IGNORECASE)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.binary import open_npy, open_parquet, parquet_cells
-from gaussmix.tables.delimited import open_delimited
-from gaussmix.tables.source import Options, Origin, Source, open_bytes
+from ..errors import GaussmixError
+from .binary import open_npy, open_parquet, parquet_cells
+from .delimited import open_delimited
+from .source import Options, Origin, Source, open_bytes
 
 
 def unpacked_size(path: str | os.PathLike[str]) -> int:
@@ -48,7 +48,7 @@ def open_file(origin: Origin, options: Options) -> Source:
     """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
     magic = _magic(origin)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from gaussmix.tables.workbook import open_workbook
+        from .workbook import open_workbook
 
         opened = open_workbook(origin, options)
     elif options.sheet is not None:

@@ -7,9 +7,9 @@ import narwhals as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.arrays import as_matrix, cells_as_floats
-from gaussmix.tables.table import Table, listing, positions
+from ..errors import GaussmixError
+from .arrays import as_matrix, cells_as_floats
+from .table import Table, listing, positions
 
 
 def from_frame(data: Any, columns: Sequence[str] | None) -> Table:

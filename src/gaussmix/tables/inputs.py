@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gaussmix.tables.arrays import as_matrix
-from gaussmix.tables.table import Table
+from .arrays import as_matrix
+from .table import Table
 
 
 def as_table(data: Any, columns: Sequence[str] | None = None) -> Table:
@@ -22,7 +22,7 @@ def as_table(data: Any, columns: Sequence[str] | None = None) -> Table:
         return Table(as_matrix(data))
     if isinstance(data, str | os.PathLike):
         return read_table(data, columns=columns)
-    from gaussmix.tables.frames import from_frame
+    from .frames import from_frame
 
     return from_frame(data, columns)
 
@@ -49,7 +49,7 @@ def read_table(
         header: whether a row names the columns, where the file leaves it in doubt.
         encoding: the encoding of a text file, where the one detected is wrong.
     """
-    from gaussmix.tables.files import scan
+    from .files import scan
 
     table = scan(
         path, whole=True, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding

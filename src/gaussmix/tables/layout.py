@@ -8,9 +8,9 @@ from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from gaussmix.tables.numerals import Notation, parse
-from gaussmix.tables.source import Options, placeholder
-from gaussmix.tables.table import listing
+from .numerals import Notation, parse
+from .source import Options, placeholder
+from .table import listing
 
 Row = Sequence[str]
 

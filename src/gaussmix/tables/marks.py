@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.numerals import Notation, parse
+from ..errors import GaussmixError
+from .numerals import Notation, parse
 
 
 class Marks:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gaussmix.errors import GaussmixError
+from ..errors import GaussmixError
 
 
 def is_dask(data: Any) -> bool:

@@ -11,8 +11,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.numerals import Notation
+from ..errors import GaussmixError
+from .numerals import Notation
 
 Origin = Path | bytes
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.table import Table, positions
+from ..errors import GaussmixError
+from .table import Table, positions
 
 if TYPE_CHECKING:
-    from gaussmix.tables.files import Sheet
+    from .files import Sheet
 
 
 def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[Any]]:
@@ -19,7 +19,7 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
     if not names:
         return data, wanted
     if isinstance(data, str | os.PathLike):
-        from gaussmix.tables.files import read
+        from .files import read
 
         return split_sheet(read(data, keep=names), numbers, *labels)
     if isinstance(data, Table) and data.names:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaussmix.errors import GaussmixError
+from ..errors import GaussmixError
 
 
 class Table(NamedTuple):

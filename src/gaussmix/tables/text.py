@@ -11,8 +11,8 @@ from typing import BinaryIO, cast
 
 import chardet
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.source import Origin, open_bytes
+from ..errors import GaussmixError
+from .source import Origin, open_bytes
 
 BLOCK_BYTES = 8 << 20
 _WIDE = 2048  # columns; each has a fixed cost in each block, so wider files need longer blocks

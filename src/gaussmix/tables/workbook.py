@@ -9,10 +9,10 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
-from gaussmix.errors import GaussmixError
-from gaussmix.tables.layout import TOP_ROWS, find_layout
-from gaussmix.tables.source import Batch, Options, Origin, Source
-from gaussmix.tables.table import listing
+from ..errors import GaussmixError
+from .layout import TOP_ROWS, find_layout
+from .source import Batch, Options, Origin, Source
+from .table import listing
 
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DOTALL)
 
