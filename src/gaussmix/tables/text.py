@@ -14,8 +14,8 @@ import chardet
 from ..errors import GaussmixError
 from .source import Origin, open_bytes
 
-BLOCK_BYTES = 8 << 20
-_WIDE = 2048  # columns; each has a fixed cost in each block, so wider files need longer blocks
+BLOCK_BYTES = 4 << 20  # twice as much took a quarter longer, and half as much an eighth
+_WIDE = 1024  # columns; each has a fixed cost in each block, so wider files need longer blocks
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_CELL = 1000  # lines
 
