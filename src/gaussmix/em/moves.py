@@ -157,7 +157,9 @@ class Moves:
         row = self._worst_first[int(len(rows) ** generator.random() ** 0.5) - 1]
         result.weights[spare] = generator.uniform(0.05, 0.5) / self.k
         result.means[spare] = rows[row]
-        result.covariances[spare] = self.components.covariances[self._labels[row]] * generator.uniform(0.1, 1) ** (2 / self.d)
+        result.covariances[spare] = self.components.covariances[self._labels[row]] * generator.uniform(0.1, 1) ** (
+            2 / self.d
+        )
 
 
 def _rank(generator: np.random.Generator, count: int, failures: int) -> int:

@@ -24,7 +24,8 @@ class Sample:
         self.incomplete = incomplete
         self.count, self.d = batch.values.shape
         self.n = float(self.count if batch.weights is None else batch.weights.sum())
-        self._ordered = np.sort(self.batch.values.T, axis=1)
+        self._ordered = np.array(self.batch.values.T, order="C")
+        self._ordered.sort(axis=1)
         self.rounding: Rounding = rounding or measure_rounding(self.batch, self._ordered, blurred)
         self.blurred = blurred
 

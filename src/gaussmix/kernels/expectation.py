@@ -40,7 +40,16 @@ def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> 
     """The log densities of `tile.live[first:last]`, which are diagonal in the coordinates of `x`."""
     centres, scales, constants = sweep.densities.centres, sweep.densities.scales, sweep.densities.constants
     result, live, d = sweep.tile.posteriors, sweep.tile.live, len(sweep.rows.columns)
-    for t in range(0, sweep.tile.padded, span(x, CHUNK)):
+    padded = sweep.tile.padded
+    if d == 1:  # the loop over columns would cost more than the arithmetic
+        for i in range(first, last):
+            j = live[i]
+            mean, slope, constant = centres[j, 0], scales[j, 0], constants[j]
+            for t in range(0, padded, span(x, CHUNK)):
+                lone = (load(x, (0, t), CHUNK) - mean) * slope
+                store(result, (j, t), finite(constant - 0.5 * lone * lone))
+        return
+    for t in range(0, padded, span(x, CHUNK)):
         for i in range(first, last):
             j = live[i]
             centre, scale = centres[j], scales[j]

@@ -4,7 +4,7 @@ import numpy as np
 
 from .language.blocks import gather, lane_offsets, span, store
 from .language.routines import routine
-from .language.views import Indices, LaneMatrix
+from .language.views import Indices, LaneMatrix, vector_at
 from .records import CHUNK, VECTOR, Rows, Tile
 
 
@@ -22,9 +22,12 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
             ids[t] = start + t
     for t in range(count, padded):
         ids[t], weights[t] = ids[count - 1], 0
-    for t in range(padded):
-        offsets[t] = ids[t] * stride
-    _load_cells(tile.x, rows.address, offsets, padded, rows.columns, rows.single)
+    if stride == (4 if rows.single else 8) and len(order) == 0 and count == padded:
+        _copy_columns(tile.x, rows.address + start * stride, count, rows.columns, rows.single)
+    else:
+        for t in range(padded):
+            offsets[t] = ids[t] * stride
+        _gather_cells(tile.x, rows.address, offsets, padded, rows.columns, rows.single)
 
     if len(rows.weights):
         for t in range(count):
@@ -39,7 +42,22 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
 
 
 @routine
-def _load_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, single: bool) -> None:
+def _copy_columns(x: LaneMatrix, address: int, count: int, columns: Indices, single: bool) -> None:
+    """For a single column or a data frame, whose cells already lie as in a tile."""
+    for c in range(len(columns)):
+        column = x[c]
+        if single:
+            singles = vector_at(np.float32(0), address + columns[c], count)
+            for t in range(count):
+                column[t] = singles[t]
+        else:
+            doubles = vector_at(0.0, address + columns[c], count)
+            for t in range(count):
+                column[t] = doubles[t]
+
+
+@routine
+def _gather_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, single: bool) -> None:
     for t in range(0, count, span(x, VECTOR)):
         picks = lane_offsets(x, offsets, t)
         for c in range(len(columns)):

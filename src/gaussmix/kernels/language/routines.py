@@ -59,7 +59,7 @@ _announcement = _Announcement()
 
 
 class _Cache(FunctionCache):
-    """Numba readies its whole compiler, and imports SciPy's BLAS, before it loads a function. Routines need neither."""
+    """Before it loads a function, Numba readies its compiler and imports SciPy: 0.3 s that routines do not need."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._guard_against_spurious_io_errors():

@@ -82,6 +82,8 @@ class _Declared(_StructureType):
 class Struct(ctypes.Structure, metaclass=_Declared):
     def __init__(self, **fields: Any) -> None:
         for name, value in fields.items():
+            if name not in self.layout:
+                raise TypeError(f"{type(self).__name__} has no field {name}")
             setattr(self, name, value)
 
 

@@ -136,6 +136,17 @@ def address_of(typing: Any, view: Any) -> Any:
     return types.int64(view), emit
 
 
+@intrinsic
+def vector_at(typing: Any, like: Any, address: Any, length: Any) -> Any:
+    """The numbers of the type of `like` that lie side by side at an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[1], context.get_value_type(like).as_pointer())
+        return cgutils.make_anonymous_struct(builder, [pointer, args[2]])
+
+    return View(like, 1)(like, types.int64, types.int64), emit
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = np.dtype(dtype).itemsize
