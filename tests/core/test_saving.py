@@ -45,6 +45,19 @@ def test_file_of_the_first_version_keeps_opening():
     assert mixture.pdf([[1, 3, 2]]) == pytest.approx(np.exp(naive.logpdf([[1, 2]], gaussians)) + 0.1 / 150)
 
 
+def test_any_number_and_any_name_reads_back_whichever_library_wrote_it(tmp_path):
+    means = np.frombuffer(np.random.default_rng(0).bytes(8 * 3000), np.float64)
+    means = np.append(means[np.isfinite(means)], [-0.0, 5e-324, 1.7976931348623157e308, 1e22, 2.0**64])
+    for names in [None, ["caf\udce9 密"]]:
+        mixture, path = gm.Mixture(means=means, sds=1, columns=names), tmp_path / "model.json"
+        mixture.save(path)
+        document, copies = json.loads(path.read_bytes()), [gm.Mixture.load(path)]
+        for encoding in ["utf-8", "utf-8-sig"]:
+            path.write_text(json.dumps(document), encoding)
+            copies.append(gm.Mixture.load(path))
+        assert {(copy.means.tobytes(), copy.columns) for copy in copies} == {(means.tobytes(), mixture.columns)}
+
+
 DAMAGE = [None, "text", [], [[]], {}, -1, 1e999, [1e999, 0], [[1, 2], [3]], [0.5, 0.5, 0.5], [None, None], True]
 
 

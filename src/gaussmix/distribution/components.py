@@ -43,10 +43,13 @@ class Components(NamedTuple):
         return Components(self.weights, self.means, covariances)
 
     def marginal(self, columns: NDArray[np.int64]) -> "Components":
-        covariances = self.covariances[:, :, columns]
-        return Components(
-            self.weights, self.means[:, columns], covariances if self.diagonal else covariances[:, columns]
-        )
+        covariances = self.covariances.take(columns, 2) if self.diagonal else self.block(columns, columns)
+        return Components(self.weights, self.means[:, columns], covariances)
+
+    def block(self, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Floats:
+        """Of each full covariance, gathered in one pass."""
+        k, d = self.means.shape
+        return self.covariances.reshape(k, d * d).take(rows[:, None] * d + columns, 1)
 
     def take(self, order: Any) -> "Components":
         """These components, in this order. A noise weight stays last."""
@@ -100,25 +103,25 @@ def parse_covariances(covariances: Any, k: int, d: int) -> Floats:
             f"The covariances have shape {array.shape}. Give ({k}, {d}, {d}), or ({d}, {d}) for all components; "
             "for diagonal ones, use sds."
         )
-    for j, covariance in enumerate(array):
-        _check_positive_definite(covariance, j)
+    check_positive_definite(array)
     if array.shape[1] > 1 and np.count_nonzero(array) > k * d:
         return np.tril(array) + np.tril(array, -1).transpose(0, 2, 1)
     return Components(np.ones(k), np.zeros((k, d)), array).variances[:, None].copy()
 
 
-def _check_positive_definite(covariance: Floats, component: int) -> None:
-    variances = covariance[0] if len(covariance) == 1 else covariance.diagonal()
-    try:
-        if not (variances > 1e-300).all():
-            raise np.linalg.LinAlgError
-        if len(covariance) > 1:
-            scale = np.outer(np.sqrt(variances), np.sqrt(variances))
-            if (np.abs(covariance - covariance.T) > 1e-6 * scale).any():
-                raise GaussmixError(f"The covariance of component {component} is not symmetric. Check its entries.")
-            np.linalg.cholesky(covariance)
-    except np.linalg.LinAlgError:
-        raise GaussmixError(
-            f"The covariance of component {component} is not positive definite. Variances must be positive, "
-            "and no column may be determined by the others; adding a little to the diagonal mends that."
-        ) from None
+def check_positive_definite(covariances: Floats) -> None:
+    for j, covariance in enumerate(covariances):
+        variances = covariance[0] if len(covariance) == 1 else covariance.diagonal()
+        try:
+            if not (variances > 1e-300).all():
+                raise np.linalg.LinAlgError
+            if len(covariance) > 1:
+                scale = np.outer(np.sqrt(variances), np.sqrt(variances))
+                if (np.abs(covariance - covariance.T) > 1e-6 * scale).any():
+                    raise GaussmixError(f"The covariance of component {j} is not symmetric. Check its entries.")
+                np.linalg.cholesky(covariance)
+        except np.linalg.LinAlgError:
+            raise GaussmixError(
+                f"The covariance of component {j} is not positive definite. Variances must be positive, "
+                "and no column may be determined by the others; adding a little to the diagonal mends that."
+            ) from None

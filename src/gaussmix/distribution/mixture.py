@@ -252,7 +252,7 @@ class Mixture(Summarised):
         return _like(values, self._line("classify").classify(self._values(values)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        model_file.write(self._document(), path)
+        model_file.write(model_file.to_document(*self._parts), path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -276,7 +276,7 @@ class Mixture(Summarised):
         return self._components, self.noise, self._set_aside, self.columns, self.component_names
 
     def _document(self) -> dict[str, Any]:
-        return model_file.to_document(*self._parts)
+        return model_file.plain(model_file.to_document(*self._parts))
 
     def _widened(self, rows: Floats) -> Floats:
         return self._set_aside.widen(rows) if self._set_aside else rows

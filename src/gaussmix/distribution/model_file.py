@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 
 from ..atomic import replacing
 from ..checks import finite_array
 from ..errors import GaussmixError
-from .components import Components, parse_covariances, parse_means, parse_weights
+from .components import Components, check_positive_definite, parse_means, parse_weights
 from .noise import Noise
 from .set_aside import SetAside
 
@@ -24,36 +25,50 @@ def to_document(
     columns: tuple[str, ...] | None,
     names: tuple[str, ...] | None,
 ) -> dict[str, Any]:
-    spread = {"variances": components.variances} if components.diagonal else {"covariances": components.covariances}
-    document = {
+    name, spread = ("variances", components.variances) if components.diagonal else ("covariances", components.matrices)
+    arrays = {"weights": components.weights, "means": components.means, name: spread}
+    return {
         "format": FORMAT,
         "version": VERSION,
         "columns": columns,
         "component_names": names,
-        "weights": components.weights,
-        "means": components.means,
-        **spread,
+        **{key: finite_array(array, f"The {key}") for key, array in arrays.items()},  # JSON has no infinity
         "noise": noise and vars(noise),
         "set_aside": set_aside and set_aside._asdict(),
     }
-    return _plain(document)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """With lists for arrays, so that documents compare."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def write(document: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    fields = [f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items()]
-    with replacing(path) as scratch:
-        scratch.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
+    """One field to a line."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        for i, (key, value) in enumerate(document.items()):
+            file.writelines([b",\n  " if i else b"{\n  ", _encode(key), b": ", _encode(value)])
+        file.write(b"\n}\n")
+
+
+def _encode(value: Any) -> bytes:
+    if isinstance(value, tuple):  # names may hold undecodable bytes as lone surrogates, which orjson refuses
+        return json.dumps(value).encode()
+    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _decode(text: bytes) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # such a name, or an editor's byte order mark
+        return json.loads(text)
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = _decode(Path(path).read_bytes())
     except OSError as error:
         raise GaussmixError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
@@ -78,9 +93,8 @@ def from_document(document: dict[str, Any]) -> tuple[Components, Noise | None, S
         if not (covariances > 0).all():
             raise ValueError("a variance is not positive")
     else:
-        stored = finite_array(document["covariances"], "The covariances").reshape(k, d, d)
-        parse_covariances(stored, k, d)
-        covariances = stored
+        covariances = finite_array(document["covariances"], "The covariances").reshape(k, d, d)
+        check_positive_definite(covariances)
     weights = parse_weights(list(document["weights"]), k, 1 - (noise.weight if noise else 0))
     set_aside = None if document["set_aside"] is None else _set_aside(document["set_aside"], d)
     return Components(weights, means, covariances), noise, set_aside
