@@ -23,8 +23,8 @@ from .components import Components, parse_covariances, parse_means, parse_sds, p
 from .conditioning import conditional
 from .lazy import lazily
 from .noise import Noise
-from .regions import edges
-from .sampling import draw
+from .regions import KnownEdges, edges
+from .sampling import draw, fast_generator
 from .scoring import Score, Scorer
 from .set_aside import SetAside
 from .summary import details, parameter_table
@@ -187,7 +187,7 @@ class Mixture(Summarised):
 
     def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
-        generator = np.random.Generator(np.random.SFC64(None if seed is None else whole_number(seed, "seed", 0)))
+        generator = fast_generator(None if seed is None else whole_number(seed, "seed", 0))
         rows, labels = draw(self._components, self.noise, whole_number(n, "n", 0), generator, thread_count(None))
         return self._widened(rows), labels
 
