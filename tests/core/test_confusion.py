@@ -31,3 +31,8 @@ def test_ari_and_matching_agree_with_brute_force(classes, components):
 @pytest.mark.parametrize("labels", [[0], [0, 0, 0], [0, 1, 2], [-1, 0, 0, 5]])
 def test_equal_partitions_have_an_ari_of_one(labels):
     assert gm.confusion([f"class {label}" for label in labels], labels).ari == 1
+
+
+def test_whole_numbers_of_any_size_stay_apart():
+    for classes in ([-1, 5, 32767], [0, 2**16, 2**60 + 1]):
+        assert gm.confusion(np.array(classes), np.arange(3)).classes == tuple(classes)

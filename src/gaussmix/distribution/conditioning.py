@@ -10,10 +10,10 @@ def conditional(components: Components, given: Integers, values: Floats, rest: I
     """The components on the columns `rest`, with their posterior `weights`."""
     _, means, covariances = components.marginal(rest)
     if not components.diagonal:
-        # In a Cholesky factor with the given columns first, the last block is that of the conditional.
-        m = len(given)
-        roots = np.linalg.cholesky(components.marginal(np.concatenate([given, rest])).covariances)
-        standard = np.linalg.solve(roots[:, :m, :m], (values - components.means[:, given])[:, :, None])
-        means = means + (roots[:, m:, :m] @ standard)[:, :, 0]
-        covariances = roots[:, m:, m:] @ roots[:, m:, m:].transpose(0, 2, 1)
+        roots = np.linalg.cholesky(components.block(given, given))
+        offsets = (values - components.means[:, given])[:, :, None]
+        whitened = np.linalg.solve(roots, np.concatenate([offsets, components.block(given, rest)], axis=2))
+        standard, loadings = whitened[:, :, :1], whitened[:, :, 1:]
+        means += (loadings.mT @ standard)[:, :, 0]
+        covariances -= loadings.mT @ loadings
     return Components(weights.copy(), means, covariances)

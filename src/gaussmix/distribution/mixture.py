@@ -183,7 +183,7 @@ class Mixture(Summarised):
         if is_dask(data):
             return lazily(partial(self.outliers, coverage=coverage), data)
         coverage, batch = number(coverage, "coverage", 0, 1), self._batch(data, points_only=True)
-        return self._score(batch, "log_density") < edges(self, batch.values, coverage)
+        return self._score(batch, "log_density") < edges(self, batch.values, coverage, self._edges)
 
     def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
@@ -202,7 +202,7 @@ class Mixture(Summarised):
         if not isinstance(values, Mapping):
             raise GaussmixError("condition takes a dict from columns to their values, such as {0: 1.5}.")
         given = self._positions(list(values))
-        rest = np.setdiff1d(np.arange(self.d), given)
+        rest = np.delete(np.arange(self.d), given)
         point = finite_array(list(values.values()), "The values").reshape(1, -1)
         if len(rest) == 0 or point.size != len(given):
             raise GaussmixError("Give one number for each column, and leave at least one column free.")
@@ -310,6 +310,10 @@ class Mixture(Summarised):
     @cached_property
     def _scorer(self) -> Scorer:
         return self._new_scorer(self.noise)
+
+    @cached_property
+    def _edges(self) -> KnownEdges:
+        return {}
 
     def _by_row(self, data: Any, wanted: Score) -> Any:
         if is_dask(data):

@@ -46,10 +46,12 @@ class Line(NamedTuple):
             line = Line(self.weights[order], self.means[order], self.sds[order])
             cuts = line.thresholds()
             if not np.isnan(cuts).any():
-                return np.where(np.isnan(values), -1, np.array(order)[np.searchsorted(cuts, values)])
+                break
             pair = int(np.isnan(cuts).argmax())
             peaks = line.weights[pair : pair + 2] / line.sds[pair : pair + 2]
             del order[pair + int(peaks.argmin())]
+        ends, labels = np.append(cuts, np.inf), np.array([*order, -1])  # NaN sorts after infinity
+        return _by_block(lambda block: labels.take(ends.searchsorted(block)), values)
 
     def mode_count(self) -> int:
         """The modes of the components' density, which all lie between the outer means."""
@@ -126,7 +128,7 @@ class Line(NamedTuple):
         return _by_block(solve, probabilities)
 
 
-def _by_block(function: Callable[[Floats], Any], values: Floats) -> Floats:
+def _by_block(function: Callable[[Floats], Any], values: Floats) -> Any:
     """In blocks that stay in the cache, on all threads."""
     blocks = [values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK)]
     return np.concatenate(each(function, blocks, thread_count(None)))
