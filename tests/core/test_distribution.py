@@ -1,5 +1,7 @@
 """The questions that a mixture answers, against integration, sampling and the chain rule."""
 
+import copy
+
 import naive
 import numpy as np
 import pytest
@@ -116,6 +118,53 @@ def test_samples_have_the_mixtures_moments_and_distribution(mixture):
     np.testing.assert_array_equal(rows, mixture.sample(100_000, seed=0)[0])
 
 
+@pytest.mark.parametrize(("n", "calls"), [(20, 1000), (200_000, 1)])
+def test_sampled_labels_are_independent_and_follow_the_weights(n, calls):
+    weights = [0, 0.6, 0.001, 0, 0.299, 0]
+    mixture = gm.Mixture(weights, range(6), sds=[1e-3] * 6, noise=gm.Noise(0.1, [-1.1], [-0.9]))
+    rows, labels = map(np.concatenate, zip(*(mixture.sample(n, seed) for seed in range(calls)), strict=True))
+    np.testing.assert_array_equal(rows[:, 0].round(), labels)
+    successions = np.bincount((labels[::2] + 1) * 7 + labels[1::2] + 1, minlength=49)
+    expected = np.outer([0.1, *weights], [0.1, *weights]).ravel() * len(labels) / 2
+    assert (np.abs(successions - expected) <= 4 * np.sqrt(expected) + (expected > 0)).all()
+
+
+@pytest.mark.parametrize(("k", "d"), [(128, 2), (129, 2), (300, 2), (2, 20), (2, 70)])
+def test_each_sampled_row_has_its_components_covariance(k, d):
+    signs = np.where(np.random.default_rng(0).random((k, d)) < 0.5, -1, 1)
+    lines = signs[:, :, None] * signs[:, None] + 1e-12 * np.eye(d)
+    rows, labels = gm.Mixture(means=np.zeros((k, d)), covariances=lines).sample(5000, seed=0)
+    assert np.ptp(rows * signs[labels], axis=1).max() < 1e-4
+    assert rows.std() == pytest.approx(1, abs=0.05)
+
+
+@spaces
+def test_samples_do_not_depend_on_the_threads(mixture, monkeypatch):
+    def sample(threads):
+        monkeypatch.setattr("gaussmix.distribution.mixture.thread_count", lambda _: threads)
+        return [part.tobytes() for part in mixture.sample(150_000, seed=1)]
+
+    assert sample(1) == sample(3)
+
+
+@pytest.mark.parametrize("spread", [{"sds": np.ones((3, 2))}, {"covariances": [[1, 0.5], [0.5, 1]]}])
+@pytest.mark.parametrize("noise", [None, gm.Noise(0, [-9, -9], [9, 9])])
+def test_a_class_of_weight_zero_takes_no_row_however_far(spread, noise):
+    mixture = gm.Mixture([0, 1, 0], [[0, 0], [1, 5], [2, 9]], noise=noise, **spread)
+    rows = [[0, 0], [1e160, 0], [-1e300, 1e160], [1e160, np.nan]]
+    assert mixture.predict(rows).tolist() == [1] * 4
+    assert mixture.posterior(rows).tolist() == [[0, 1, 0] + [0] * bool(noise)] * 4
+    assert not mixture.uncertainty(rows).any()
+    assert mixture.condition({0: 1e160}).weights.tolist() == [0, 1, 0]
+
+
+def test_noise_keeps_its_place_beside_a_component_of_weight_zero():
+    mixture = gm.Mixture([0, 0.9], [0, 1], sds=[1, 1], noise=gm.Noise(0.1, [-50], [50]))
+    assert mixture.predict([0, 40, 1e160]).tolist() == [1, -1, -1]
+    assert mixture.posterior([1e160]).tolist() == [[0, 0, 1]]
+    assert gm.Mixture([0, 1], [0, 1], sds=[1, 1]).predict(gm.Intervals([1e160], [2e160])).tolist() == [1]
+
+
 def test_mean_and_variance_are_the_integrals():
     mixture = LINES["overlapping"]
     first, second = (quad(lambda x, p=p: x**p * mixture.pdf(x)[0], -10, 25, points=[2, 6])[0] for p in (1, 2))
@@ -144,6 +193,13 @@ def test_outliers_of_one_gaussian_lie_beyond_the_chi_squared_radius():
         for factor in (0.97, 1.03)
     ]
     assert mixture.outliers(rows, coverage=0.95).tolist() == [False, True, False, True]
+
+
+def test_outliers_do_not_depend_on_earlier_calls():
+    rows = naive.with_gaps(0, 1.5 * SPACE.sample(300, seed=0)[0], 0.1)
+    used = copy.copy(SPACE)
+    for part, coverage in [(rows[:9], 0.5), (rows, 0.5), (rows, 0.9)]:
+        np.testing.assert_array_equal(used.outliers(part, coverage), copy.copy(SPACE).outliers(part, coverage))
 
 
 def test_short_forms_describe_the_same_mixture():

@@ -38,6 +38,16 @@ class Scorer:
         names: tuple[str, ...] | None = None,
         threads: int | None = None,
     ) -> None:
+        # Where distances overflow, the kernels give all classes one very low log density, whatever their weights.
+        # So classes of weight 0 are left out, unless no Gaussian would remain.
+        k, weights = len(components.means), components.weights
+        self._classes, self._kept = (
+            len(weights),
+            np.flatnonzero(weights) if weights[:k].any() else np.arange(len(weights)),
+        )
+        if len(self._kept) < self._classes:
+            components = components.take(self._kept[self._kept < k])._replace(weights=weights[self._kept])
+            noise = noise if k in self._kept else None
         self._components, self._noise, self._columns = components, noise, columns
         self._names, self._threads = names, threads
         self._prepared: dict[Cells, tuple[Size, Densities, Shelf]] = {}
@@ -54,7 +64,7 @@ class Scorer:
         if scores.invalid:
             batch.refuse_infinities(self._names)
             self._run(score_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, cutoff)
-        return result
+        return result if len(self._kept) == self._classes else self._for_all_classes(result, wanted)
 
     def impute(self, batch: Batch) -> NDArray[np.float64]:
         """The modelled columns, with conditional means in place of missing cells."""
@@ -66,6 +76,13 @@ class Scorer:
         scores = Scores(imputed=imputed, noise_centre=self._noise.mean if self._noise else np.zeros(0))
         self._run(impute_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, -38.0)
         return imputed
+
+    def _for_all_classes(self, result: NDArray[Any], wanted: Score) -> NDArray[Any]:
+        if wanted == "posteriors":
+            wide = np.zeros((len(result), self._classes))
+            wide[:, self._kept] = result
+            return wide
+        return np.append(self._kept, -1)[result] if wanted == "labels" else result
 
     def _run(self, kernel: Routine[..., None], batch: Batch, cells: Cells, scores: Scores, cutoff: float) -> None:
         def job(sweep: Sweep, start: int, stop: int) -> None:
