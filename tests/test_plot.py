@@ -273,6 +273,37 @@ def test_given_axes_are_used_and_settings_are_left_alone():
     assert matplotlib.rcParams == before
 
 
+def test_every_figure_holds_its_text(choice):
+    for figure in plot.overview(choice, PENGUINS, truth="label").values():
+        assert_fitted(figure)
+
+
+def assert_fitted(figure):
+    figure.draw_without_rendering()
+    box = figure.get_tightbbox()
+    gaps = np.array([*box.min, *(figure.get_size_inches() - box.max)])
+    assert ((gaps > 0) & (gaps < 0.25)).all()
+
+
+@pytest.mark.parametrize("size", [(3.5, 2.5), (12, 8)])
+def test_margins_follow_later_edits(size):
+    ax = render(plot.scatter(PLANE, XY))
+    ax.set(title="two\nlines", ylim=(-1e5, 1e5))
+    heading = ax.figure.suptitle("A heading")
+    ax.figure.set_size_inches(size)
+    assert_fitted(ax.figure)
+    assert ax.title.get_window_extent().y1 < heading.get_window_extent().y0
+    place = ax.get_position().extents
+    ax.figure.savefig(io.BytesIO(), format="svg", bbox_inches="tight")
+    assert_allclose(ax.get_position().extents, place, atol=0.02)
+
+
+def test_users_margins_are_kept():
+    ax = plot.scatter(PLANE, XY)
+    ax.figure.subplots_adjust(left=0.4)
+    assert render(ax).get_position().x0 == 0.4
+
+
 def test_overview_suits_the_fit(choice):
     figures = plot.overview(choice, PENGUINS, truth="label")
     assert list(figures) == ["clusters", "pairs", "confusion", "criteria", "uncertainty", "trace"]

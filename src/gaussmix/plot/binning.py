@@ -59,8 +59,9 @@ def extent(line: Scene) -> tuple[float, float]:
     """The range of the values that are in the frame."""
     values = line.values[:, 0]
     means, sds = (line.mixture.means, line.mixture.sds) if line.mixture else (np.empty(0), np.empty(0))
-    near = values[~beyond(values, frame(values, means, sds))]
-    return float(near.min()), float(near.max())
+    if limits := frame(values, means, sds):
+        values = values[~beyond(values, limits)]
+    return float(values.min()), float(values.max())
 
 
 def _spread_evenly(lower: Floats, upper: Floats, counts: Floats, points: Floats) -> Floats:

@@ -22,10 +22,8 @@ def trace(fit: Fit | Selection, *, ax: Axes | None = None) -> Axes:
     fit = fit.best if isinstance(fit, Selection) else fit
     if not isinstance(fit, Fit):
         raise GaussmixError(f"trace needs a Fit or a Selection, not {type(fit).__name__}. Pass what gm.fit returns.")
-    ax = prepare(ax, "step", "log-likelihood + log prior" if fit.prior else "log-likelihood")
+    ax = _score_by_count(ax, "step", "log-likelihood + log prior" if fit.prior else "log-likelihood")
     ax.plot(fit.trace, color=COLOURS[0], marker="o" if fit.n_iter <= 60 else "", markersize=4)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.ticklabel_format(axis="y", useOffset=False, style="plain")
     if np.ptp(fit.trace) < _LEAST_CLIMB:
         ax.set_ylim(fit.trace[-1] - 1.05 * _LEAST_CLIMB, fit.trace[-1] + 0.05 * _LEAST_CLIMB)
     remark(ax, f"{'Converged' if fit.converged else 'Stopped'} at {fit.trace[-1]:,.4f}")
@@ -39,7 +37,7 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
     name = selection.criterion if criterion is None else str(criterion).lower()
     if name not in CRITERIA:
         raise GaussmixError(f"Unknown criterion {criterion!r}. Use one of {', '.join(CRITERIA)}.")
-    ax = prepare(ax, "components (k)", f"{name.upper()} (lower is better)")
+    ax = _score_by_count(ax, "components (k)", f"{name.upper()} (lower is better)")
     fits, best = selection.fits, selection.best
     ks = sorted({k for _, k in [*fits, *selection.rejected]})
     curves = {
@@ -62,8 +60,6 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
         )
         entries.append((line, family if np.nanmin(curve) <= ceiling else f"{family} (off the scale)"))
     (ring,) = ax.plot(best.k, getattr(best, name), "o", color=INK, markersize=13, markerfacecolor="none", zorder=4)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.ticklabel_format(axis="y", useOffset=False, style="plain")
     if ceiling < np.inf:
         floor = np.nanmin(list(curves.values()))
         ax.set_ylim(floor - 0.06 * (ceiling - floor), ceiling)
@@ -99,6 +95,13 @@ def confusion(table: Confusion, *, ax: Axes | None = None) -> Axes:
             colour = "white" if shares[i, j] > 0.36 else INK
             ax.text(j, i, f"{table.counts[i, j]:,}", ha="center", va="center", color=colour, fontsize=size)
     remark(ax, f"ARI {table.ari:.3f}; {len(table.disagreeing):,} of {table.counts.sum():,} rows disagree")
+    return ax
+
+
+def _score_by_count(ax: Axes | None, count: str, score: str) -> Axes:
+    ax = prepare(ax, count, score)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.ticklabel_format(axis="y", useOffset=False, style="plain")
     return ax
 
 

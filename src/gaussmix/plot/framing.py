@@ -1,7 +1,10 @@
 """The range of an axis."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 from ..checks import Floats, plural
 from .style import remark
@@ -24,8 +27,8 @@ def frame(values: Floats, means: Floats, sds: Floats) -> tuple[float, float] | N
     return (float(low), float(high)) if span > 0 and high - low < (most - least) / 3 else None
 
 
-def beyond(values: Floats, limits: tuple[float, float] | None) -> np.ndarray:
-    return np.zeros(len(values), bool) if limits is None else (values < limits[0]) | (values > limits[1])
+def beyond(values: Floats, limits: tuple[float, float]) -> np.ndarray:
+    return (values < limits[0]) | (values > limits[1])
 
 
 def report_strays(ax: Axes, count: float, where: str = "beyond the axes") -> None:
@@ -33,5 +36,5 @@ def report_strays(ax: Axes, count: float, where: str = "beyond the axes") -> Non
         remark(ax, f"Not drawn: {plural(float(f'{count:.6g}'), 'row')} {where}")
 
 
-def some(values: Floats) -> Floats:
+def some(values: NDArray[Any]) -> NDArray[Any]:
     return values if len(values) <= _ENOUGH else np.random.default_rng(0).choice(values, _ENOUGH)

@@ -14,11 +14,11 @@ from ..tables.splitting import split_off
 from .diagnostics import confusion, criteria, trace
 from .histograms import histogram
 from .kernel_density import density
-from .panels import PANEL, default_columns, pairs
+from .layout import SIZE, FittedFigure
+from .panels import default_columns, grid_size, pairs
 from .planes import contours, projection, scatter, uncertainty
 from .quantiles import known_quantiles, qq
 from .scene import Model, Scene
-from .style import SIZE
 
 _ELLIPSES = "with the ellipse that holds 95% of each component"
 
@@ -56,19 +56,14 @@ def overview(
         caption = "The chance that each row's label is wrong, which is highest where components meet."
         uncertainty(scene, ax=gallery.add("uncertainty", caption))
     if isinstance(fit, Fit) and fit.n_iter:
-        trace(
-            fit,
-            ax=gallery.add(
-                "trace",
-                "The log-likelihood at each step of the final run, which follows any search.",
-            ),
-        )
+        caption = "The log-likelihood at each step of the final run, which follows any search."
+        trace(fit, ax=gallery.add("trace", caption))
     return dict(gallery)
 
 
 class _Gallery(dict[str, Figure]):
     def figure(self, stem: str, caption: str, size: tuple[float, float] = SIZE) -> Figure:
-        self[stem] = Figure(size, layout="constrained")
+        self[stem] = FittedFigure(size)
         self[stem].set_label(caption)
         return self[stem]
 
@@ -102,5 +97,4 @@ def _add_planes(gallery: _Gallery, scene: Scene) -> None:
     projection(scene, ax=gallery.add("clusters", f"The rows on the plane that {aim}, {_ELLIPSES}."))
     side = len(default_columns(scene))
     which = "columns" if side == scene.d else f"the {side} columns that best separate the components"
-    size = PANEL * side + 1, PANEL * side + 0.5
-    pairs(scene, ax=gallery.figure("pairs", f"Each pair of {which}, {_ELLIPSES}.", size))
+    pairs(scene, ax=gallery.figure("pairs", f"Each pair of {which}, {_ELLIPSES}.", grid_size(side)))

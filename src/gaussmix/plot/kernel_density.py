@@ -54,7 +54,7 @@ def density(
         from scipy.ndimage import gaussian_filter1d
 
         step = (span[1] - span[0]) / _CELLS
-        mass = np.histogram(values[rows], _CELLS, span, weights=counts[rows])[0]
+        mass = np.histogram(values[rows], _CELLS, span, weights=None if line.weights is None else counts[rows])[0]
         return gaussian_filter1d(mass / counts.sum() / step, width / step, mode="constant")
 
     ax = prepare(ax, line.name(0), "density")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..checks import Floats, Integers
 from ..distribution.mixture import Mixture
-from .framing import beyond, frame
+from .framing import beyond, frame, some
 from .lettering import write
 from .style import COLOURS, DISTINCT, INK, MARKERS, component_names, component_styles
 
@@ -86,12 +86,11 @@ def draw_image(
     side = int(np.clip(np.sqrt(len(x)), 170, 300) * scale)
     (across, left, right), (up, bottom, top) = _cells(x, side), _cells(y, side)
     tally = np.bincount((up * side + across) * len(palette) + codes, weights, side * side * len(palette))
-    tally = tally.reshape(side * side, len(palette))
-    mass = tally.sum(axis=1)
-    filled = mass > 0
-    image = np.zeros((side * side, 4))
-    image[filled] = tally[filled] @ palette / mass[filled, None]
-    depth = np.log(mass[filled] / mass[filled].min())
+    image = tally.reshape(side * side, len(palette)) @ palette
+    filled = image[:, 3] > 0
+    mass = image[filled, 3]  # the palette is opaque, so its alphas count the rows
+    image[filled] /= mass[:, None]
+    depth = np.log(mass / mass.min())
     image[filled, 3] = 0.45 + 0.55 * depth / depth.max() if depth.any() else 1
     shown = ax.imshow(
         image.clip(0, 1).reshape(side, side, 4),
@@ -122,9 +121,9 @@ def unhidden(values: Floats) -> Integers:
     """The rows to mark along a line. Marks at one place hide each other, so a random row stands for each place."""
     if len(values) <= _PLACES:
         return np.arange(len(values))
-    standing = np.full(_PLACES, -1)
-    order = np.random.default_rng(0).permutation(len(values))
-    standing[_cells(values, _PLACES)[0][order]] = order
+    standing, places, rows = np.full(_PLACES, -1), _cells(values, _PLACES)[0], np.arange(len(values))
+    for candidates in (rows, np.random.default_rng(0).permutation(some(rows))):  # the first leaves no place empty
+        standing[places[candidates]] = candidates
     return standing[standing >= 0]
 
 
@@ -162,9 +161,11 @@ def ellipses(plane: Plane) -> Floats:
     return plane.means[:, None] + _RADIUS * sds[:, None] * np.cos(angles)
 
 
-def _cells(values: Floats, count: int) -> tuple[Integers, float, float]:
+def _cells(values: Floats, count: int) -> tuple[NDArray[np.int32], float, float]:
     """Each value's place among equal cells, and their range."""
     low, high = float(values.min()), float(values.max())
     if low == high:
         low, high = low - max(abs(low) / 100, 0.5), high + max(abs(low) / 100, 0.5)
-    return ((values - low) * (count * (1 - 1e-12) / (high - low))).astype(np.int64), low, high
+    places = values - low
+    places *= count * (1 - 1e-12) / (high - low)
+    return places.astype(np.int32), low, high

@@ -11,14 +11,15 @@ from ..errors import GaussmixError
 from .binning import choose_edges
 from .framing import report_strays
 from .histograms import draw_histogram
+from .layout import FittedFigure, new_figure
 from .lettering import write
 from .marks import draw_components, draw_rows
 from .scene import Scene
-from .style import component_entries, legend, new_figure, prepare
+from .style import component_entries, legend, prepare
 from .views import along_columns, complementary_columns, require_plane
 
-MOST_COLUMNS = 5
-PANEL = 1.7  # inches
+_MOST_COLUMNS = 5
+_PANEL = 1.7  # inches
 
 
 def pairs(
@@ -46,7 +47,7 @@ def pairs(
         panel.ticklabel_format(scilimits=(-3, 5))
         panel.xaxis.offsetText.set(fontsize="x-small", visible=i == last)
         panel.yaxis.offsetText.set(fontsize="x-small", visible=j == 0)
-        panel.tick_params(labelsize="x-small", labelbottom=i == last, labelleft=j == 0)
+        panel.tick_params(labelsize="x-small", bottom=i == last, labelbottom=i == last, left=j == 0, labelleft=j == 0)
         for label, column, shown in [(panel.xaxis.label, j, i == last), (panel.yaxis.label, i, j == 0 and i > 0)]:
             label.set_fontsize("small")
             write(label, scene.name(chosen[column]) if shown else "", 24)
@@ -66,15 +67,19 @@ def pairs(
 
 
 def default_columns(scene: Scene) -> list[int]:
-    return (
-        complementary_columns(scene.mixture, MOST_COLUMNS) if scene.mixture else list(range(min(scene.d, MOST_COLUMNS)))
-    )
+    if scene.mixture is None:
+        return list(range(min(scene.d, _MOST_COLUMNS)))
+    return complementary_columns(scene.mixture, _MOST_COLUMNS)
+
+
+def grid_size(side: int) -> tuple[float, float]:
+    return _PANEL * side + 1, _PANEL * side + 0.5
 
 
 def _grid(ax: Any, side: int) -> NDArray[Any]:
-    if ax is None:
-        ax = new_figure((PANEL * side + 1, PANEL * side + 0.5))
-    grid = ax.subplots(side, side) if isinstance(ax, Figure) else np.asarray(ax, object)
+    ax = new_figure(grid_size(side)) if ax is None else ax
+    gaps = {"wspace": 0.08, "hspace": 0.11} if isinstance(ax, FittedFigure) else None
+    grid = ax.subplots(side, side, gridspec_kw=gaps) if isinstance(ax, Figure) else np.asarray(ax, object)
     if grid.shape != (side, side):
         raise GaussmixError(f"ax must be a figure, or a {side} × {side} array of axes, as from plt.subplots.")
     return grid

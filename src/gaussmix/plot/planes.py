@@ -14,6 +14,7 @@ from ..distribution.mixture import Mixture
 from ..intervals import Intervals
 from .binning import extent
 from .framing import report_strays
+from .layout import FittedFigure
 from .marks import (
     MOST_MARKERS,
     Plane,
@@ -105,7 +106,8 @@ def uncertainty(
         ax.scatter(plane.x[rows], plane.y[rows], areas, color=scale.to_rgba(doubt[rows]), linewidths=0)
     ax.add_collection(LineCollection(list(ellipses(plane)), colors=INK, linewidths=0.5, alpha=0.5))
     ax.autoscale_view()
-    ax.figure.colorbar(scale, ax=ax, label=_DOUBT_NAME).outline.set_visible(False)
+    room = 0.04 if isinstance(ax.figure, FittedFigure) else 0.15  # elsewhere it must hold the labels too
+    ax.figure.colorbar(scale, ax=ax, label=_DOUBT_NAME, fraction=room).outline.set_visible(False)
     return ax
 
 

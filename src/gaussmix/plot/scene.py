@@ -132,23 +132,21 @@ class Scene:
         seen = ~np.isnan(values)
         if len(values) and not seen.any():
             raise GaussmixError(f"Every cell of {self.name(chosen[0])!r} is missing. Choose another column.")
+        kept: Any = ... if seen.all() else seen
         return Scene(
             self.mixture and self.mixture.marginal(chosen),
-            values[seen][:, None],
+            values[kept][:, None],
             (self.name(chosen[0]),),
-            None if self.weights is None else self.weights[seen],
+            None if self.weights is None else self.weights[kept],
             self.bounds,
-            seen,
+            kept,
         )
 
     @property
     def counts(self) -> Floats:
-        return np.ones(len(self.values)) if self.weights is None else self.weights
-
-
-def _listed(columns: Any) -> list[Any]:
-    return list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
+        return np.broadcast_to(1.0, len(self.values)) if self.weights is None else self.weights
 
 
 def _names_in(columns: Any) -> tuple[str, ...] | None:
-    return (tuple(_listed(columns)) or None) if all(isinstance(column, str) for column in _listed(columns)) else None
+    listed = tuple(columns) if np.iterable(columns) and not isinstance(columns, str) else (columns,)
+    return listed if listed and all(isinstance(column, str) for column in listed) else None

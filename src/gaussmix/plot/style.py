@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..checks import Integers
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
+from .layout import new_figure
 from .lettering import write
 
 # A style is a place in both lists. The colours are Okabe and Ito's, then Tol's; the last style is for no class.
@@ -22,16 +22,8 @@ MARKERS = "os^DvP<>*X"
 DISTINCT = len(MARKERS) - 1
 NO_CLASS = DISTINCT
 INK, FAINT = "#222222", "#D9D9D9"
-SIZE = (7.0, 4.6)
 
 Entry = tuple[Artist, object]
-
-
-def new_figure(size: tuple[float, float] = SIZE) -> Figure:
-    """A figure of pyplot's, so that notebooks and `plt.show()` display it."""
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=size, layout="constrained")
 
 
 def prepare(ax: Axes | None, x: object = "", y: object = "") -> Axes:
