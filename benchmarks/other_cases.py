@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -9,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
 import gaussmix as gm
+from gaussmix.plot.layout import SIZE
+from gaussmix.plot.panels import grid_size
 from gaussmix.sklearn import GaussianMixture as Layer
 
 from .cases import Case, R
@@ -25,6 +29,7 @@ ROWS = [SMALL, LARGE]
 VALUES = [SHORT, Shape(1_000_000, 1, 3)]
 MODELS = [SMALL, Shape(200, 128, 32)]
 EXTREMES = [Shape(1, 4, 3), Shape(5000, 768, 2), Shape(20_000, 16, 1024, "diag"), Shape(10_000_000, 1, 2)]
+DPI = 100
 SCORES = {"predict": "predict", "posterior": "predict_proba", "logpdf": "score_samples"}
 IN_POMEGRANATE = {"predict": "predict", "posterior": "predict_proba", "logpdf": "log_probability"}
 SCRIPT = "pandas and scikit-learn"
@@ -92,21 +97,24 @@ def read_case(suffix: str, large: Shape, **readers: Callable[..., Any]) -> Case:
 
 
 def render(axes: Any) -> None:
-    np.ravel(axes)[0].figure.savefig(BytesIO(), format="png", dpi=100)
+    figure = np.ravel(axes)[0].figure
+    figure.savefig(BytesIO(), format="png", dpi=DPI)
+    pyplot.close(figure)
 
 
 def plain_scatter(p: Problem) -> None:
-    render(Figure().add_subplot().scatter(*p.rows.T[:2], s=4, c=p.model().predict(p.rows)))
+    render(Figure(SIZE).add_subplot().scatter(*p.rows.T[:2], s=4, c=p.model().predict(p.rows)))
 
 
 def plain_histogram(p: Problem) -> None:
-    ax = Figure().add_subplot()
+    ax = Figure(SIZE).add_subplot()
     grid = np.linspace(*ax.hist(p.rows, 50, density=True)[1][[0, -1]], 500)[:, None]
     render(ax.plot(grid, np.exp(p.model().score_samples(grid))))
 
 
-def mclust_plot(what: str, model: str = mclust().call) -> dict[str, R]:
-    return {MCLUST: R(f'png("plot.png", 640, 480); plot(model, what = "{what}"); dev.off()', f"model <- {model}")}
+def mclust_plot(what: str, model: str = mclust().call, size: tuple[float, float] = SIZE) -> dict[str, R]:
+    device = f'png("plot.png", {size[0] * DPI:.0f}, {size[1] * DPI:.0f})'
+    return {MCLUST: R(f'{device}; plot(model, what = "{what}"); dev.off()', f"model <- {model}")}
 
 
 def plot_case(name: str, shapes: list[Shape], peers: dict[str, Any]) -> Case:
@@ -125,7 +133,8 @@ CASES = [
         lambda p: p.truth.uncertainty(p.rows),
         {SKLEARN: lambda p: 1 - p.model().predict_proba(p.rows).max(1)},
     ),
-    Case("outliers", ROWS, lambda p: p.truth.outliers(p.rows), {SKLEARN: sklearn_outliers}),
+    # A copy, since a mixture remembers the edges that it has found.
+    Case("outliers", ROWS, lambda p: copy(p.truth).outliers(p.rows), {SKLEARN: sklearn_outliers}),
     Case("cdf", VALUES, lambda p: p.truth.cdf(p.rows[:, 0]), {"SciPy": lambda p: in_scipy(p).cdf(p.rows[:, 0])}),
     Case(
         "ppf",
@@ -152,7 +161,7 @@ CASES = [
     plot_case("histogram", VALUES, {"Matplotlib": plain_histogram}),
     plot_case("contours", PLANES, mclust_plot("density")),
     plot_case("uncertainty", PLANES, mclust_plot("uncertainty")),
-    plot_case("pairs", [SMALL, Shape(10_000, 4, 3)], mclust_plot("classification")),
+    plot_case("pairs", [SMALL, Shape(10_000, 4, 3)], mclust_plot("classification", size=grid_size(4))),
     plot_case("projection", ROWS, {}),
     plot_case("qq", VALUES, {}),
     Case("plot bic", [SMALL], lambda p: render(gm.plot.bic(p.selection)), mclust_plot("BIC", "Mclust(x)")),
