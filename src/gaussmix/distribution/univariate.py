@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks import Floats, Integers
 from ..threads import each, thread_count
+from .inversion import inverse
 from .noise import Noise
 
 _BLOCK = 1 << 14
@@ -88,44 +89,10 @@ class Line(NamedTuple):
         return result
 
     def _lower_quantiles(self, probabilities: Floats) -> Floats:
-        """Newton's method on log cdf, kept inside a bracket that starts from a table."""
         offsets = np.sinh(np.linspace(-4.4, 3, 512 if len(probabilities) > 256 else 32))
         knots = (self.means[:, None] + self.sds[:, None] * offsets).ravel()
         knots = np.unique(np.concatenate([knots, self.noise.lower, self.noise.upper]) if self.noise else knots)
-        table = np.maximum.accumulate(self._cdf(knots))
-
-        def solve(targets: Floats) -> Floats:
-            above = np.searchsorted(table, targets).clip(1, len(knots) - 1)
-            low, high = knots[above - 1], knots[above]
-            result = np.where(targets == 0, -np.inf, np.nan)
-            open_ = np.flatnonzero(targets > 0)
-            with np.errstate(all="ignore"):
-                x = low + (high - low) * (targets - table[above - 1]) / (table[above] - table[above - 1])
-                x, low, high, targets = x[open_], low[open_], high[open_], targets[open_]
-                for _ in range(200):
-                    x = np.where((low <= x) & (x <= high), x, (low + high) / 2)
-                    mass = self._cdf(x)
-                    error = np.log(mass / targets)
-                    low, high = np.where(error < 0, x, low), np.where(error > 0, x, high)
-                    moved = x - error * mass / self._pdf(x)
-                    inside = (low <= moved) & (moved <= high)
-                    result[open_] = np.where(inside, moved, x)
-                    # One more Newton step squares an error this small.
-                    going = np.abs(error) > np.where(inside & (np.abs(moved - x) < 1e-7 * self.sds.min()), 1e-7, 1e-15)
-                    going &= high - low > 2 * np.spacing(np.abs(x))
-                    going &= moved != x
-                    if not going.any():
-                        break
-                    open_, x, low, high, targets = (
-                        open_[going],
-                        moved[going],
-                        low[going],
-                        high[going],
-                        targets[going],
-                    )
-            return result
-
-        return _by_block(solve, probabilities)
+        return _by_block(inverse(self._cdf, self._pdf, knots, self.sds.min()), probabilities)
 
 
 def _by_block(function: Callable[[Floats], Any], values: Floats) -> Any:

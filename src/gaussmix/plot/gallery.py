@@ -12,11 +12,12 @@ from ..results import Fit
 from ..tables import Table
 from ..tables.splitting import split_off
 from .diagnostics import confusion, criteria, trace
+from .doubt import uncertainty
 from .histograms import histogram
 from .kernel_density import density
 from .layout import SIZE, FittedFigure
 from .panels import default_columns, grid_size, pairs
-from .planes import contours, projection, scatter, uncertainty
+from .planes import contours, projection, scatter
 from .quantiles import known_quantiles, qq
 from .scene import Model, Scene
 

@@ -13,7 +13,8 @@ from .framing import report_strays
 from .histograms import draw_histogram
 from .layout import FittedFigure, new_figure
 from .lettering import write
-from .marks import draw_components, draw_rows
+from .marks import draw_rows
+from .outlines import draw_components
 from .scene import Scene
 from .style import component_entries, legend, prepare
 from .views import along_columns, complementary_columns, require_plane

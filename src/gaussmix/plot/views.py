@@ -1,16 +1,25 @@
 """The directions along which to look at many columns."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from .marks import Plane
 from .scene import Scene
 
 _MOST_PROJECTED = 100  # columns; a wide diagonal model would not fit in memory as matrices
+
+
+class Plane(NamedTuple):
+    """The rows and the components as seen along two directions."""
+
+    x: Floats
+    y: Floats
+    means: Floats
+    covariances: Floats
+    names: tuple[str, str]
 
 
 def along_columns(scene: Scene, columns: Any) -> Plane:
