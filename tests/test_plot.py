@@ -302,6 +302,9 @@ def test_users_margins_are_kept():
     ax = plot.scatter(PLANE, XY)
     ax.figure.subplots_adjust(left=0.4)
     assert render(ax).get_position().x0 == 0.4
+    ax = plot.scatter(PLANE, XY)
+    ax.set_position((0.3, 0.3, 0.5, 0.5))
+    assert render(ax).get_position().x0 == 0.3
 
 
 def test_overview_suits_the_fit(choice):

@@ -28,7 +28,8 @@ class FittedFigure(Figure):
 
     def draw(self, renderer: RendererBase) -> None:
         grid = [ax for ax in self.axes if ax.get_subplotspec() and ax.get_visible()]
-        if grid and self._fitting and self.get_layout_engine() is None:
+        placed = not all(ax.get_in_layout() for ax in grid)  # as by set_position
+        if grid and self._fitting and not placed and self.get_layout_engine() is None:
             ticks = _ticks(grid)
             self._fit_margins(grid, renderer)
             if _ticks(grid) != ticks:  # an axis of another length may have other labels
