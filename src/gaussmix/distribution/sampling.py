@@ -29,7 +29,8 @@ def draw(
     roots = np.sqrt(components.variances) if components.diagonal else np.linalg.cholesky(components.covariances).mT
     rows, labels = np.empty((n, d)), np.empty(n, np.int64) if given is None else given
     wheel = _Wheel(np.concatenate([[noise.weight if noise else 0], components.weights]), n) if given is None else None
-    step = max(_BLOCK_CELLS // d, 1 if components.diagonal else 128 * k)  # enough rows for each matrix product
+    # A row also needs about three cells of scratch. Each matrix product needs enough rows to repay its call.
+    step = max(_BLOCK_CELLS // (d + 3), 1 if components.diagonal else 128 * k)
     streams = [generator] if n <= step else generator.spawn(-(-n // step))
 
     def fill(i: int) -> None:
