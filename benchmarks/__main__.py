@@ -7,10 +7,16 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import features, quality, startup, steps
+from . import features, growth, quality, startup, steps
 from .report import Request, machine
 
-SUITES = {"steps": steps.run, "quality": quality.run, "features": features.run, "startup": startup.run}
+SUITES = {
+    "steps": steps.run,
+    "quality": quality.run,
+    "features": features.run,
+    "growth": growth.run,
+    "startup": startup.run,
+}
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from .problems import Problem, Shape
 from .timing import Timed, best
 
 Call = Callable[[Problem], Any]
+AS_GOOD = 0.5  # the most by which a log-likelihood may fall short
 
 
 class R(NamedTuple):
@@ -38,6 +39,7 @@ class Case(NamedTuple):
     peers: Mapping[str, Call | R | Part] = {}
     criterion: str = ""
     form: str = "rows"
+    matched: Callable[[Problem, float], bool] | None = None  # a peer's tries at our score, and whether one reaches it
 
     def time_ours(self, problem: Problem) -> Timed:
         """The first call may compile, and makes the inputs that the peers share, so there is always a second."""

@@ -1,19 +1,20 @@
 """Every feature beside the fastest peer that has it, worst first."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from . import fitting_cases, other_cases
-from .cases import Case
-from .peers import installed
+from .cases import AS_GOOD, Case
+from .peers import SKLEARN, installed
 from .problems import Problem, Shape
 from .report import NONE, Request, Row, beside, duration, print_table, times
-from .timing import Timed
+from .timing import Timed, once
 
 CASES = [*fitting_cases.CASES, *other_cases.CASES]
+GOAL = 2  # times the fastest peer
 ROUNDING = 0.01  # of a total log-likelihood or BIC
 
 problem_of = lru_cache(maxsize=3)(Problem)
@@ -24,6 +25,7 @@ class Measured(NamedTuple):
     shape: Shape
     ours: Timed
     peers: dict[str, Timed]
+    matched: Timed | None
 
     @property
     def ratio(self) -> float:
@@ -49,11 +51,18 @@ class Measured(NamedTuple):
 def measure(case: Case, shape: Shape) -> Measured:
     problem = problem_of(shape)
     ours = case.time_ours(problem)
-    return Measured(case, shape, ours, {name: case.time_peer(name, problem) for name in case.peers if installed(name)})
+    peers = {name: case.time_peer(name, problem) for name in case.peers if installed(name)}
+    measured = Measured(case, shape, ours, peers, None)
+    if case.matched and measured.ratio < GOAL and peers[SKLEARN].result[0] < ours.result[0] - AS_GOOD:
+        return measured._replace(matched=once(partial(case.matched, problem, ours.result[0])))
+    return measured
 
 
 def against_peers(measured: Measured) -> Row:
     fastest, *others = map(measured.peer, sorted(measured.peers, key=lambda name: measured.peers[name].seconds))
+    if tried := measured.matched:
+        outcome = "as good in" if tried.result else "still worse after"
+        others.append(f"{SKLEARN} with restarts: {outcome} {beside(tried.seconds, measured.ours.seconds)}")
     peers = {"fastest peer": fastest, "other peers": "; ".join(others) or NONE}
     return {"ratio": times(measured.ratio)} | measured.row() | peers
 

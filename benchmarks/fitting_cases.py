@@ -1,5 +1,6 @@
 """The features that fit, through the library and the scikit-learn layer. `p` is a Problem."""
 
+import time
 from collections.abc import Iterable
 from functools import partial
 from itertools import product
@@ -11,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 import gaussmix as gm
 from gaussmix.sklearn import GaussianMixture as Layer
 
-from .cases import Case, Part, R
+from .cases import AS_GOOD, Case, Part, R
 from .peers import MCLUST, MIXTOOLS, POMEGRANATE, SKLEARN, pomegranate_steps, sklearn_steps
 from .problems import Problem, Shape
 
@@ -30,6 +31,7 @@ FAMILIES = ["EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE"
 IN_SKLEARN = {"VVV": "full", "EEE": "tied", "VVI": "diag", "VII": "spherical"}
 STEPS = 10
 REPLICATES = 199
+MATCHING_STARTS, MATCHING_SECONDS = 20, 10
 CLOSE = {"tol": 1e-6, "max_iter": 2000}  # about as near the optimum as our default
 
 
@@ -44,6 +46,17 @@ def steps(p: Problem, form: str = "rows", **options: Any) -> gm.Fit:
 def estimate(p: Problem, estimator: type = GaussianMixture, form: str = "rows", **options: Any) -> Any:
     defaults = {"n_components": p.k, "covariance_type": p.covariance, "random_state": 0}
     return estimator(**defaults | options).fit(getattr(p, form))
+
+
+def matching(p: Problem, loglik: float, **options: Any) -> bool:
+    """scikit-learn, run close to convergence from one start after another until it is as good as a known fit."""
+    deadline = time.perf_counter() + MATCHING_SECONDS
+    for seed in range(MATCHING_STARTS):
+        if estimate(p, random_state=seed, **CLOSE, **options).score(p.rows) * p.n > loglik - AS_GOOD:
+            return True
+        if time.perf_counter() > deadline:
+            break
+    return False
 
 
 def converge(p: Problem, estimator: type = GaussianMixture) -> Any:
@@ -62,7 +75,9 @@ def mclust(options: str = "", family: str = "VVV") -> R:
 def family_cases(code: str) -> list[Case]:
     peers: dict[str, Any] = {MCLUST: mclust(family=code)}
     shapes = [SMALL]  # on more rows, mclust's time is that of its hierarchical start, whatever the family
+    matched = None
     if code in IN_SKLEARN:
+        matched = partial(matching, covariance_type=IN_SKLEARN[code])
         shapes.append(MEDIUM)
         peers[SKLEARN] = partial(estimate, covariance_type=IN_SKLEARN[code])
     from_start = R(
@@ -70,7 +85,7 @@ def family_cases(code: str) -> list[Case]:
         "z <- unmap(max.col(-apply(means, 1, function(mean) colSums((t(x) - mean)^2))))",
     )
     return [
-        Case(f"fit {code}", shapes, partial(fit, covariance=code), peers, "loglik"),
+        Case(f"fit {code}", shapes, partial(fit, covariance=code), peers, "loglik", matched=matched),
         Case(
             f"start {code}", [MEDIUM], lambda p: fit(p, covariance=code, start=p.start), {MCLUST: from_start}, "loglik"
         ),
@@ -104,8 +119,8 @@ def bootstrap_case(name: str, parametric: bool) -> Case:
 
 
 CASES = [
-    Case("fit", [Shape(30, 2, 3), SHORT, LONG], fit, {SKLEARN: estimate, MCLUST: mclust()}, "loglik"),
-    Case("fit", [Shape(5000, 2, 30), LARGE, *EXTREMES], fit, {SKLEARN: estimate}, "loglik"),
+    Case("fit", [Shape(30, 2, 3), SHORT, LONG], fit, {SKLEARN: estimate, MCLUST: mclust()}, "loglik", matched=matching),
+    Case("fit", [Shape(5000, 2, 30), LARGE, *EXTREMES], fit, {SKLEARN: estimate}, "loglik", matched=matching),
     Case("fit a pandas frame", [SMALL, LARGE], partial(fit, form="frame"), {SKLEARN: partial(estimate, form="frame")}),
     Case("start", [SHORT, SMALL, LONG, LARGE], lambda p: fit(p, start=p.start), {SKLEARN: converge}, "loglik"),
     Case(
@@ -192,7 +207,14 @@ CASES = [
             )
         },
     ),
-    Case("layer fit", [SMALL, MEDIUM, LARGE], partial(estimate, estimator=Layer), {SKLEARN: estimate}, "loglik"),
+    Case(
+        "layer fit",
+        [SMALL, MEDIUM, LARGE],
+        partial(estimate, estimator=Layer),
+        {SKLEARN: estimate},
+        "loglik",
+        matched=matching,
+    ),
     Case(
         "layer fit from k-means",
         [SMALL, LARGE],

@@ -87,18 +87,10 @@ def confusion(truth: Any, labels: Any) -> Confusion:
 
 
 def _sorted_categories(column: Any, name: str) -> tuple[list[Any], Integers]:
-    values, codes = categories(_narrowed(column), name)
+    values, codes = categories(column, name)
     numeric = all(isinstance(value, int | float) for value in values)
     order = sorted(range(len(values)), key=lambda i: values[i] if numeric else str(values[i]))
     return [values[i] for i in order], np.append(np.argsort(order), -1)[codes]
-
-
-def _narrowed(column: Any) -> Any:
-    """Whole numbers in 16 bits if they fit, since NumPy sorts those by radix, several times faster."""
-    if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "iu":
-        wide = np.asarray(column)
-        return narrow if ((narrow := wide.astype(np.int16)) == wide).all() else wide
-    return column
 
 
 def _adjusted_rand_index(counts: Integers) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import GaussmixError
-from .tables import as_table
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
@@ -37,26 +36,6 @@ def finite_array(value: Any, name: str) -> Floats:
     if not np.isfinite(array).all():
         raise GaussmixError(f"{name} must be finite, but they include {array[~np.isfinite(array)].flat[0]}.")
     return array
-
-
-def row_weights(values: Any, rows: int, name: str = "sample_weight", first_row: int = 0) -> Floats:
-    """Frequency weights as contiguous float64."""
-    try:
-        table = as_table(values).values
-    except GaussmixError as error:
-        raise GaussmixError(f"{name} cannot be used. {error}") from error
-    if table.shape != (rows, 1):
-        raise GaussmixError(
-            f"{name} needs one number for each of the {rows} rows, but its shape is {np.shape(values)}."
-        )
-    weights = np.ascontiguousarray(table[:, 0], np.float64)
-    if not 0 <= weights.min() <= weights.max() < np.inf:
-        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
-        raise GaussmixError(
-            f"{name} is {weights[row]} in row {first_row + row}. Weights count rows, so they must be finite "
-            "and not negative; a weight of 0 leaves a row out."
-        )
-    return weights
 
 
 def column_name(names: tuple[str, ...] | None, column: int) -> str:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .checks import Floats, row_weights
+from .checks import Floats
 from .errors import GaussmixError
 from .kernels.batch import Batch
-from .tables import as_table
+from .tables import as_table, row_weights
 
 
 class Intervals:

@@ -48,7 +48,7 @@ def test_file_of_the_first_version_keeps_opening():
 def test_any_number_and_any_name_reads_back_whichever_library_wrote_it(tmp_path):
     means = np.frombuffer(np.random.default_rng(0).bytes(8 * 3000), np.float64)
     means = np.append(means[np.isfinite(means)], [-0.0, 5e-324, 1.7976931348623157e308, 1e22, 2.0**64])
-    for names in [None, ["caf\udce9 密"]]:
+    for names in [None, ["café 密"]]:
         mixture, path = gm.Mixture(means=means, sds=1, columns=names), tmp_path / "model.json"
         mixture.save(path)
         document, copies = json.loads(path.read_bytes()), [gm.Mixture.load(path)]
@@ -56,6 +56,13 @@ def test_any_number_and_any_name_reads_back_whichever_library_wrote_it(tmp_path)
             path.write_text(json.dumps(document), encoding)
             copies.append(gm.Mixture.load(path))
         assert {(copy.means.tobytes(), copy.columns) for copy in copies} == {(means.tobytes(), mixture.columns)}
+
+
+def test_a_name_that_is_not_text_is_refused_and_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "model.json").write_text("old")
+    with pytest.raises(gm.GaussmixError, match="not valid text"):
+        gm.Mixture(means=[0, 1], sds=1, columns=["caf\udce9"]).save(path)
+    assert path.read_text() == "old"
 
 
 DAMAGE = [None, "text", [], [[]], {}, -1, 1e999, [1e999, 0], [[1, 2], [3]], [0.5, 0.5, 0.5], [None, None], True]

@@ -19,10 +19,11 @@ from ..tables.partitioned import is_dask
 from ..tables.table import find_columns
 from ..threads import thread_count
 from . import model_file
-from .components import Components, parse_covariances, parse_means, parse_sds, parse_weights
+from .components import Components
 from .conditioning import conditional
 from .lazy import lazily
 from .noise import Noise
+from .parsing import parse_covariances, parse_means, parse_sds, parse_weights
 from .regions import KnownEdges, edges
 from .sampling import draw, fast_generator
 from .scoring import Score, Scorer

@@ -1,6 +1,5 @@
 """The saved format: versioned JSON whose numbers read back to the same bits. See docs/reference.md."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ import orjson
 from ..atomic import replacing
 from ..checks import finite_array
 from ..errors import GaussmixError
-from .components import Components, check_positive_definite, parse_means, parse_weights
+from .components import Components
 from .noise import Noise
+from .parsing import check_positive_definite, parse_means, parse_weights
 from .set_aside import SetAside
 
 FORMAT, VERSION = "gaussmix.mixture", 1
@@ -47,31 +47,24 @@ def plain(value: Any) -> Any:
 
 def write(document: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """One field to a line."""
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        for i, (key, value) in enumerate(document.items()):
-            file.writelines([b",\n  " if i else b"{\n  ", _encode(key), b": ", _encode(value)])
-        file.write(b"\n}\n")
+    try:
+        fields = [_encode(key) + b": " + _encode(value) for key, value in document.items()]
+    except orjson.JSONEncodeError as error:
+        raise GaussmixError(f"A column's or component's name is not valid text ({error}). Rename it.") from error
+    with replacing(path) as scratch:
+        scratch.write_bytes(b"{\n  %b\n}\n" % b",\n  ".join(fields))
 
 
 def _encode(value: Any) -> bytes:
-    if isinstance(value, tuple):  # names may hold undecodable bytes as lone surrogates, which orjson refuses
-        return json.dumps(value).encode()
     return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _decode(text: bytes) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:  # such a name, or an editor's byte order mark
-        return json.loads(text)
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        document = _decode(Path(path).read_bytes())
+        document = orjson.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:
         raise GaussmixError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise GaussmixError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise GaussmixError(f"{path} is not a gaussmix model. Use a file written by Mixture.save or --out.")

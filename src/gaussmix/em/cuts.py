@@ -23,8 +23,7 @@ class Cuts(NamedTuple):
 def find_cuts(components: Components, labels: Integers, sample: Sample) -> Cuts:
     k, d = components.means.shape
     step = -(-sample.count // (min(_MOST_ROWS, _MOST_CELLS // d) + _ROWS_PER_COMPONENT * k))
-    rows, labels = sample.filled[::step], labels[::step]
-    weights = np.ones(len(rows)) if sample.batch.weights is None else sample.batch.weights[::step]
+    rows, labels, weights = sample.filled[::step], labels[::step], sample.batch.frequencies[::step]
     offsets, pooled = rows - components.means[labels], np.tensordot(components.weights, components.covariances, 1)
     if components.diagonal:
         shifts, coordinates = _widest_columns(components.variances, pooled[0], sample.scale)

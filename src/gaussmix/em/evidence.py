@@ -42,7 +42,7 @@ class Evidence:
     def __init__(self, moves: Moves, sample: Sample, parameters: int) -> None:
         self._moves, self._sample = moves, sample
         self._accidents = _ACCIDENTS * parameters / moves.k
-        self._weights = np.ones(sample.count) if sample.batch.weights is None else sample.batch.weights
+        self._weights = sample.batch.frequencies
 
     def suffices(self, lead: float, confirmed: bool) -> bool:
         """`lead` is over the next best optimum that is known; `confirmed`, that other runs have failed to beat this."""

@@ -22,6 +22,7 @@ class Guard(Struct):
     span: int  # see `Problem.span`
     parameters: int
     least_rows: float
+    sound_rows: float
     healthy_only: bool  # any fit beats a collapsed one; otherwise a far outlier can earn a component
 
     # The verdict.
@@ -77,8 +78,8 @@ def judge(run: Run, guard: Guard) -> None:
     for j in range(k if k > 1 else 0):
         rows = n * mixture.weights[j]
         guard.collapsed |= rows < guard.least_rows or run.model.floored[j] >= 0
-        # 1 for a component too small for a covariance of full rank, fading to 0 at about twice that size.
-        thinness = _clip(1 - (rows - guard.span - 1) / max(guard.span, 2))
+        # 1 for a component too small for a covariance of full rank, fading to 0 for a sound one.
+        thinness = _clip((guard.sound_rows - rows) / (guard.sound_rows - guard.span - 1))
         if guard.span > 0 and scarcity + thinness > 0:
             if not shrunk:
                 shrink(mixture, n, BORROWED_PER_COLUMN * guard.span, wider, run.model.squares[0])

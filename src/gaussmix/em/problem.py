@@ -47,6 +47,11 @@ class Problem(NamedTuple):
         return 0.5 + max(rows, 2 if self.noise else 0)  # a stray row or two are noise, not a component
 
     @property
+    def sound_rows(self) -> int:
+        """The rows below which a component is thin: about twice what its covariance needs for full rank."""
+        return self.span + 1 + max(self.span, 2)
+
+    @property
     def ample_rows(self) -> int:
         """With fewer, a component fits the accidents of the rows that it starts with, and holds on to them."""
         rows = 3 * self.parameter_count

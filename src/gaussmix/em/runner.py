@@ -181,7 +181,8 @@ class Runner:
         self._problem, run = problem, self._run
         model, prior, bindings = run.model, problem.prior, problem.bindings
         run.history.rows, guard = problem.n, self._guard
-        guard.span, guard.parameters, guard.least_rows = problem.span, problem.parameter_count, problem.least_rows
+        guard.span, guard.parameters = problem.span, problem.parameter_count
+        guard.least_rows, guard.sound_rows = problem.least_rows, problem.sound_rows
         model.floors[:], model.guarded, model.ridge = (
             problem.floors,
             problem.ridge is None,

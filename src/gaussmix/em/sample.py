@@ -23,7 +23,7 @@ class Sample:
         self.batch = batch._replace(values=np.ascontiguousarray(batch.values, np.float64))
         self.incomplete = incomplete
         self.count, self.d = batch.values.shape
-        self.n = float(self.count if batch.weights is None else batch.weights.sum())
+        self.n = float(batch.frequencies.sum())
         self._ordered = np.array(self.batch.values.T, order="C")
         self._ordered.sort(axis=1)
         self.rounding: Rounding = rounding or measure_rounding(self.batch, self._ordered, blurred)
@@ -81,7 +81,7 @@ class Sample:
         (low, middle, high), step = self._quantiles, self._step(4 * self.d)
         reach = np.where(high > low, 5 * (high - low), np.inf)
         spread = (self.filled[::step] - middle).clip(-reach, reach)
-        weights = np.ones(len(spread)) if self.batch.weights is None else self.batch.weights[::step]
+        weights = self.batch.frequencies[::step]
         shares = weights / weights.sum()
         spread -= shares @ spread
         spread *= np.sqrt(shares)[:, None]
@@ -135,7 +135,7 @@ class Sample:
         padded = np.zeros((points.shape[1] + 2, count + -count % CHUNK_LANES))
         weights, reach = padded[-2:]
         padded[:-2, :count] = points[:count].T
-        weights[:count] = 1 if self.batch.weights is None else self.batch.weights[::step]
+        weights[:count] = self.batch.frequencies[::step]
         reach[:] = 4 * self.d if noise else np.inf  # with noise, far rows are no better centres than others
         for anchor in points[count:]:
             np.minimum(reach, ((padded[:-2].T - anchor) ** 2).sum(axis=1), out=reach)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Floats, Integers, finite_array, plural
-from ..distribution.components import Components, parse_covariances, parse_sds
+from ..distribution.components import Components
+from ..distribution.parsing import parse_covariances, parse_sds
 from ..errors import GaussmixError
 from ..kernels.records import Form
 from .table import Family

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Floats, finite_array, number
-from ..distribution.components import Components, parse_covariances
+from ..distribution.components import Components
+from ..distribution.parsing import parse_covariances
 from ..errors import GaussmixError
 from ..kernels.records import Form
 from .table import Family

@@ -20,6 +20,8 @@ from ..results import Fit
 from ..sources.labels import Classes
 from .survey import Subject, Survey
 
+_LONE = 1.5  # rows; even under a shared covariance, one row is not a group
+
 
 def run_on_all_rows(
     survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
@@ -50,7 +52,7 @@ def hand_over(survey: Survey, problem: Problem, outcome: Outcome | None) -> tupl
         problem = problem._replace(floors=floors_for_polish(components, outcome.blur, rounding))
     if not survey.whole and problem.span:  # a component that is thin in the sample has more rows to find
         shares, covariances = components.weights[: problem.k], components.covariances
-        thin = (shares * survey.sample.n < 2 * (problem.span + 1))[:, None, None]
+        thin = (shares * survey.sample.n < problem.sound_rows)[:, None, None]
         components = components._replace(covariances=covariances + thin * np.tensordot(shares, covariances, 1) / 2)
     return problem, components
 
@@ -138,7 +140,7 @@ def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> li
     _, means, _ = components = outcome.components
     for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
         rows = weight * subject.n
-        if rows < max(problem.least_rows + (problem.d == 1), 1.5):
+        if rows < max(problem.least_rows + (problem.d == 1), _LONE):
             thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
         elif column >= 0:
             values = subject.values[:, column]

@@ -20,6 +20,9 @@ from .survey import Survey
 
 _CONTENDERS = 6
 _NEAR = 5.0  # in the criterion; a spike must win by this much, and a smooth fit may lose by it
+# The variance of rounding over a component's own: up to these it is fine and smooth, and from this a spike.
+_FINE, _SMOOTH, _SPIKE = 0.02, 0.1, 0.25
+_COLLAPSED = 1e15  # added to the criterion
 _TABLE_TOL = 0.02  # for candidates that do not win
 
 
@@ -45,9 +48,8 @@ class Judge:
         outcome, scale = search.best, self.survey.n / search.sample.n
         loglik = outcome.loglik - search.best.thin_penalty
         loglik = scale * loglik - (scale - 1) * search.problem.parameter_count / 2
-        return self.value(search.problem, loglik, scale * outcome.doubt) + (
-            1e15 if collapse(self.survey, search) else 0
-        )
+        value = self.value(search.problem, loglik, scale * outcome.doubt)
+        return value + _COLLAPSED if collapse(self.survey, search) else value
 
     def on_sample(self, search: Search) -> float:
         doubt = search.best.doubt if search.best else 0.0
@@ -62,11 +64,13 @@ class Judge:
     def choose(self, finished: dict[Key, Finished]) -> Key:
         """The exact likelihood decides, among the candidates that do not owe their place to rounded values."""
         coarseness = {key: _coarseness(candidate) for key, candidate in finished.items()}
-        spiky = {key: coarseness[key] > 0.25 or finished[key].outcome.floored.max() >= 0 for key in finished}
+        spiky = {key: coarseness[key] > _SPIKE or finished[key].outcome.floored.max() >= 0 for key in finished}
         blurred = {key: self.searched(finished[key].search) + 2 * _NEAR * spiky[key] for key in finished}
         least = min(blurred.values())
         eligible = [
-            key for key in finished if coarseness[key] < 0.02 or blurred[key] <= least + _NEAR * (coarseness[key] < 0.1)
+            key
+            for key in finished
+            if coarseness[key] < _FINE or blurred[key] <= least + _NEAR * (coarseness[key] < _SMOOTH)
         ]
         return min(eligible, key=lambda key: round(self.guarded(finished[key]), 6))
 
@@ -89,6 +93,7 @@ def feasible(survey: Survey, family: Family, k: int, classes: Classes) -> Proble
 
 
 def collapse(survey: Survey, search: Search) -> str | None:
+    """Why a candidate cannot be used, if so. Its rows are counted in all the data, where the guard saw a sample."""
     if search.best is None:
         return "Every start ended in a singular covariance."
     outcome = search.best

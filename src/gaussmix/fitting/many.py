@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import row_weights
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
@@ -17,7 +16,7 @@ from ..families.prior import Prior
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
-from ..tables import Table, as_table
+from ..tables import Table, as_table, row_weights
 from ..tables.categories import categories
 from ..tables.splitting import frame_columns, split_off
 from ..threads import each

@@ -96,9 +96,8 @@ def likelihood_ratio_test(
         more = stack.run(larger, _POLISH, found.parameters[:, None]).summaries[usable]
         return _gain(fewer[usable, LOGLIK], more[:, LOGLIK], more[:, COLLAPSED] > 0)
 
-    values, weights, _, intervals = sample.batch[:4]
-    blur = None if sample.rounding.blur is None else sample.rounding.blur[None]
-    observed = Stack(values[None], (np.ones(len(values)) if weights is None else weights)[None], blur, None, intervals)
+    batch, blur = sample.batch, None if sample.rounding.blur is None else sample.rounding.blur[None]
+    observed = Stack(batch.values[None], batch.frequencies[None], blur, intervals=batch.intervals)
     alternative, richer = finish(larger, search_beyond(observed, search.generator).each()[0])
     statistics = np.concatenate(run_replicates(survey, simulator(survey, null.mixture), compare, replicates))
     statistic = float(_gain(truth.loglik, richer.loglik, richer.collapsed))

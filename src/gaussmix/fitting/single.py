@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..checks import plural, whole_number
-from ..distribution.components import Components, parse_means
+from ..distribution.components import Components
 from ..distribution.mixture import Mixture
+from ..distribution.parsing import parse_means
 from ..em.problem import Problem, starting_components
 from ..em.search import ATTEMPT, Search
 from ..errors import GaussmixError

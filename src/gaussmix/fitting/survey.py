@@ -66,6 +66,8 @@ class Survey(Subject):
         )
         self.whole = profile.rows <= count * 1.5
         drawn = source.sample(profile, profile.rows if self.whole else count, options.seed)
+        if searching and not self.whole:
+            drawn = source.with_wild_rows(profile, drawn)
         self.single = drawn.values.itemsize == 4
         self.sample = Sample(drawn, profile.incomplete, blurred=searching)
         self.distinct = self._count_distinct(k)

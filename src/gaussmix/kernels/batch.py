@@ -33,6 +33,10 @@ class Batch(NamedTuple):
     blur: Floats | None = None
     order: Integers | None = None  # the rows to visit
 
+    @property
+    def frequencies(self) -> Floats:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     def take(self, rows: slice | Integers) -> "Batch":
         parts: list[Any] = [part if part is None else part[rows] for part in self[:-1]]
         return Batch(*parts)

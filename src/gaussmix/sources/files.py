@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, Integers, row_weights
+from ..checks import Floats, Integers
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
+from ..tables import row_weights
 from ..tables.files import Scan
 from ..tables.formats import unpacked_size
 from ..tables.splitting import split_sheet

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import row_weights
 from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
-from ..tables import as_table
+from ..tables import as_table, row_weights
 from ..tables.partitioned import is_dask
 from ..tables.splitting import split_off, split_sheet
 from .labels import Classes, encode_labels
@@ -63,7 +62,7 @@ def _merge_repeats(batch: Batch) -> Batch:
     """Exact values first, for the vector kernel; then each different interval once, with its count."""
     assert batch.intervals is not None
     exact = batch.intervals[:, 0] == batch.intervals[:, 1]
-    weights = np.ones(len(exact)) if batch.weights is None else batch.weights
+    weights = batch.frequencies
     keys = batch.intervals if batch.labels is None else np.column_stack([batch.intervals, batch.labels])
     _, first, group = np.unique(keys[~exact], axis=0, return_index=True, return_inverse=True)
     merged = batch.take(np.concatenate([np.flatnonzero(exact), np.flatnonzero(~exact)[first]]))

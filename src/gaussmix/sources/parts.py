@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, Integers, row_weights
+from ..checks import Floats, Integers
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Densities, Size
-from ..tables import Table
+from ..tables import Table, row_weights
 from ..tables.categories import categories
 
 _MOST_LABELS = 10_000  # in a batch; they are gathered in one place

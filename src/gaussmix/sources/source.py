@@ -18,6 +18,7 @@ from .labels import Classes
 Result = TypeVar("Result")
 Sweeper = Callable[[Densities], Floats]  # gives `Statistics.values`
 _LABELLED_ROWS = 100
+_WILD, _WILD_ROWS = 2, 100  # the ranges of a sample by which a wild row lies outside it; and how many are kept
 
 
 class Reading(NamedTuple):
@@ -118,6 +119,16 @@ class Source(Openable):
         known = self._leading(partial(_labelled_rows, profile.has_nan))
         return concatenate([drawn, known if known.weights is None else known._replace(weights=np.sign(known.weights))])
 
+    def with_wild_rows(self, profile: Profile, drawn: Batch) -> Batch:
+        """A sample, and the rows far outside it, each of which can ruin a component. They get their true share."""
+        lowest, highest, _ = drawn.extremes()
+        reach = np.where(highest >= lowest, _WILD * (highest - lowest), 0)
+        bounds = lowest - reach, highest + reach
+        if (profile.lowest >= bounds[0]).all() and (profile.highest <= bounds[1]).all():
+            return drawn
+        wild = self._leading(partial(_wildest_rows, profile.has_nan, *bounds))
+        return concatenate([drawn, wild._replace(weights=wild.frequencies * drawn.frequencies.sum() / profile.n)])
+
     def distinct_rows(self, profile: Profile, most: int) -> Batch:
         """The first `most` different rows."""
         return self._leading(partial(_distinct_rows, profile.has_nan, most))
@@ -131,6 +142,8 @@ def concatenate(batches: list[Batch]) -> Batch:
     batches = [batch for batch in batches if len(batch.values)] or batches[:1]  # an empty one may differ in type
     if len(batches) == 1:
         return batches[0]
+    if any(batch.weights is not None for batch in batches):
+        batches = [batch._replace(weights=batch.frequencies) for batch in batches]
     values, *parts = zip(*batches, strict=True)
     return Batch(np.concatenate(values), *(None if part[0] is None else np.concatenate(part) for part in parts))
 
@@ -180,6 +193,14 @@ def _drawn_rows(has_nan: bool, positions: Floats, ends: Floats, index: int, batc
 def _distinct_rows(has_nan: bool, most: int, index: int, batch: Batch) -> Batch:
     useful = _useful_rows(has_nan, index, batch)
     return useful.take(np.sort(first_of_each(useful))[:most])
+
+
+def _wildest_rows(has_nan: bool, lower: Floats, upper: Floats, index: int, batch: Batch) -> Batch:
+    outside = ((batch.values < lower) | (batch.values > upper)).any(axis=1)
+    wild = _useful_rows(has_nan, index, batch.take(np.flatnonzero(outside)))
+    known = upper > lower
+    distances = np.nanmax(np.abs(wild.values[:, known] - lower[known]) / (upper - lower)[known], axis=1, initial=0)
+    return wild.take(np.sort(np.argsort(-distances, kind="stable")[:_WILD_ROWS]))
 
 
 def _labelled_rows(has_nan: bool, index: int, batch: Batch) -> Batch:

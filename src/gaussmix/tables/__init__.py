@@ -2,5 +2,6 @@
 
 from .inputs import as_table, read_table
 from .table import Table
+from .weights import row_weights
 
-__all__ = ["Table", "as_table", "read_table"]
+__all__ = ["Table", "as_table", "read_table", "row_weights"]

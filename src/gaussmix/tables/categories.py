@@ -15,6 +15,8 @@ def categories(column: Any, name: str) -> tuple[list[Any], NDArray[np.int64]]:
         cells = cells[:, 0]
     if cells.ndim != 1:
         raise GaussmixError(f"{name} must be one column, with an entry for each row; its shape is {cells.shape}.")
+    if cells.dtype.kind in "iu" and ((narrow := cells.astype(np.int16)) == cells).all():
+        cells = narrow  # which NumPy sorts by radix, several times faster
     if cells.dtype.kind in "biuf":
         distinct, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
         order = np.argsort(first)

@@ -1,0 +1,66 @@
+"""The search is short where the optimum is evident, and only there."""
+
+import naive
+import numpy as np
+import pytest
+from naive import groups
+
+import gaussmix as gm
+
+seeds = pytest.mark.parametrize("seed", range(3))
+
+
+def fit_and_rounds(rows, k, **options):
+    stages = []
+    fit = gm.fit(rows, k, progress=lambda progress: stages.append(progress.stage), **options)
+    return fit, stages.count("Searching")
+
+
+@seeds
+@pytest.mark.parametrize(
+    ("n", "d", "family"), [(300, 3, "full"), (3000, 5, "full"), (3000, 5, "tied"), (600, 90, "diag")]
+)
+def test_clear_groups_end_the_search_early_with_the_same_fit(seed, n, d, family):
+    rows, _ = groups(seed, [n] * 5, 12 * np.eye(5, d) - 5 * np.arange(5)[:, None])
+    quick, few = fit_and_rounds(rows, 5, covariance=family, seed=seed)
+    thorough, many = fit_and_rounds(rows, 5, covariance=family, seed=seed, effort=1.01)
+    assert few <= 2 < many
+    assert quick.loglik == pytest.approx(thorough.loglik, abs=0.01)
+
+
+@seeds
+@pytest.mark.parametrize("k", [3, 7])
+def test_too_few_or_too_many_components_are_searched_in_full(seed, k):
+    rows, _ = groups(seed, [1000] * 5, 12 * np.eye(5))
+    assert fit_and_rounds(rows, k, seed=seed)[1] > 5
+
+
+@seeds
+def test_a_group_too_rare_for_the_scout_is_found(seed):
+    rows, truth = groups(seed, [9000, 9000, 20], [[0, 0, 0], [9, 0, 0], [0, 14, 0]])
+    assert gm.confusion(truth, gm.fit(rows, 3, seed=seed).predict(rows)).accuracy > 0.9999
+
+
+@seeds
+def test_parallel_groups_are_not_cut_across(seed):
+    truth = gm.Mixture(means=[[0, 0], [4, -4], [8, -8]], covariances=[[400, 399], [399, 400]])
+    rows, classes = naive.draw(seed, truth, 9000)
+    assert gm.confusion(classes, gm.fit(rows, 3, seed=seed).predict(rows)).accuracy > 0.99
+
+
+@seeds
+def test_wide_diagonal_groups_that_no_one_column_separates(seed):
+    rows, truth = groups(seed, [150] * 8, np.random.default_rng(seed).normal(0, 0.4, (8, 300)))
+    assert gm.confusion(truth, gm.fit(rows, 8, covariance="diag", seed=seed).predict(rows)).accuracy > 0.99
+
+
+@seeds
+@pytest.mark.parametrize("wild", [1e4, -1e30])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_wild_row_that_the_sample_misses_is_searched_too(seed, wild, weighted):
+    rows, _ = groups(seed, [100_000] * 2, [[0, 0], [6, 6]])
+    rows[777] = wild
+    weights = np.resize([1.0, 3.0], len(rows)) if weighted else None
+    mixture = gm.fit(rows, 3, seed=seed, sample_weight=weights).mixture
+    np.testing.assert_allclose(mixture.sds[mixture.weights.argsort()[1:]], 1, atol=0.1)
+    assert np.isfinite(gm.fit(rows, 2, seed=seed, sample_weight=weights).loglik)
