@@ -39,7 +39,7 @@ def uneven(rows, edges=EDGES):
 @pytest.fixture(scope="module")
 def workers():
     options = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "silence_logs": 50}
-    with LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as running:
+    with LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options) as running:
         yield running
 
 

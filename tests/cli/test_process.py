@@ -62,7 +62,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_ends_the_search(command):
 def test_a_cluster_gives_the_local_result(command):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=1, processes=False, dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=1, processes=False, dashboard_address="127.0.0.1:0") as cluster:
         found = command.json(f"fit coins.csv --labels label --scheduler {cluster.scheduler_address}")
     local = command.json("fit coins.csv --labels label")
     assert (found["loglik"], found["notes"]) == (pytest.approx(local["loglik"]), local["notes"])
