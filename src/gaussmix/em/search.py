@@ -20,7 +20,7 @@ from .moves import Moves
 from .problem import Outcome, Problem, Stopping
 from .runner import lend_runner
 from .sample import Sample
-from .starts import Seed, Starts
+from .starts import LLOYD_STEPS, Seed, Starts
 
 _ROUND = 4  # attempts; half as many where they are costly
 _START_ROUNDS = 3
@@ -30,6 +30,7 @@ _FEW = 3  # components, which can be arranged in so few ways that agreeing start
 _NEIGHBOURS = 12  # components that a tile of nearby rows does not skip
 _STICKY_COLUMNS = 8  # from which scarce rows take many more moves to shake loose
 _SCOUTED_ROWS, _SCOUTED_PER_COMPONENT = 600, 150
+_MOST, _NEARLY_ALL = 0.6, 0.75  # shares of the starts that agree
 _TOL = 0.05  # in log-likelihood
 _SAME = 5 * _TOL  # optima this close count as one
 _PATTERN_COST = 600  # operations for each column and component, to condition on one pattern of gaps
@@ -66,7 +67,7 @@ class Search:
         self._shelf = shelf_for(problem.size)
         self._distinct_roles = bool(problem.bindings) or sample.batch.labels is not None
         self._hasty = False  # stops at an evident optimum
-        self._spent = 0
+        self._spent, self._budget = 0, _BUDGET
         self._arrivals = 0  # of runs at the best optimum
         self._runner_up = -math.inf  # the best score anywhere else
         self._moves: Moves | None = None
@@ -89,16 +90,24 @@ class Search:
             self.attempt(self.starts.take(1))
             return
         plain = problem.cells == Cells.EXACT and not problem.noise and not self._distinct_roles
-        self._hasty, budget = plain and effort <= 1, self._spent + effort * _BUDGET
-        if self._hasty and not self.best and self._cost > _SCOUTED_COST and self._scout(budget, report):
-            return
+        self._hasty = plain and effort <= 1
+        # With more parameters than rows, likelihood says little about which optimum is better.
+        self._budget = self._spent + effort * _BUDGET / (4 if problem.parameter_count > self.sample.n else 1)
+        scout = self
+        if self._hasty and not self.best and self._cost > _SCOUTED_COST:
+            scout = self._on_few_rows()
+            if scout._find_evident(self.sample, report):
+                self.best = scout.best
+                return
         effort *= min(1.0, (_AFFORDABLE_COST / self._cost) ** 0.5)
         choices = problem.k + problem.size.noise + problem.d + 2 * self._distinct_roles - 2
-        agreement = self._try_starts(math.ceil(effort * min(choices, _START_ROUNDS)), max(effort, 1), budget, report)
+        haste = self._try_starts(math.ceil(effort * min(choices, _START_ROUNDS)), max(effort, 1), report)
+        if scout is not self and scout.best:  # not sooner, or starts that are slow to catch up would be abandoned
+            self.attempt([scout.best.components])
         if problem.k > 1 and self.best:
             sticky = self._scarce and problem.d >= _STICKY_COLUMNS and self._cost < _THREADED_COST
             patience = _PATIENCE * (2 if sticky else 1) + min(problem.k // 4, 4)
-            self._try_moves(math.ceil(effort * min(2 * choices - 2, patience)), agreement, budget, report)
+            self._try_moves(math.ceil(effort * min(2 * choices - 2, patience)), haste, report)
 
     def attempt(self, starts: Sequence[Components | Seed], stopping: Stopping | None = None) -> bool:
         """Run each start until it converges or falls out of reach. True if one finds a better optimum."""
@@ -110,7 +119,7 @@ class Search:
                 return runner.run(self.problem, rows, start, stopping)
 
         for outcome in each(follow, starts, self._threads):
-            self._spent += self._cost * (len(outcome.trace) + 3)
+            self._spent += self._cost * (len(outcome.trace) + LLOYD_STEPS)
             if abs(outcome.score - self.score) < _SAME:
                 self._arrivals += 1
             else:
@@ -120,23 +129,22 @@ class Search:
                 self.best, self._moves, self._evidence = outcome, None, None
         return self.score > before + 2 * _TOL
 
-    def _scout(self, budget: float, report: Callable[[], None]) -> bool:
-        """One start and the most promising moves, on few of the rows. True if that ends at an evident optimum."""
+    def _on_few_rows(self) -> "Search":
         needed = max(_SCOUTED_ROWS, _SCOUTED_PER_COMPONENT * self.problem.k, self.problem.ample_rows)
         step = self.sample.count // needed
-        scout = Search(self.problem, self.sample.thinned(step), self.generator, self._threads) if step > 1 else self
-        improved = scout.attempt(scout.starts.take(1))
-        while scout.best and scout._spent < budget:
+        return Search(self.problem, self.sample.thinned(step), self.generator, self._threads) if step > 1 else self
+
+    def _find_evident(self, sample: Sample, report: Callable[[], None]) -> bool:
+        """One start, then the most promising moves while they gain. True if the sample finds the result evident."""
+        improved = self.attempt(self.starts.take(1))
+        while not (evident := self._is_evident(sample, confirmed=not improved)) and improved and self._funded:
             report()
-            if scout._is_evident(self.sample, confirmed=not improved):
-                self.best = scout.best
-                return True
-            if not improved:
-                break
-            improved = scout.attempt([scout.moves.relocate(self.generator, rank) for rank in (0, 2)])
-        if scout is not self and scout.best:
-            self.attempt([scout.best.components])
-        return False
+            improved = self.attempt([self.moves.relocate(self.generator, rank) for rank in (0, 2)])
+        return evident
+
+    @property
+    def _funded(self) -> bool:
+        return self._spent <= self._budget
 
     @property
     def _settled(self) -> bool:
@@ -148,27 +156,28 @@ class Search:
         self._evidence = self._evidence or Evidence(self.moves, sample, self.problem.parameter_count)
         return self._evidence.suffices((self.score - self._runner_up) * sample.n / self.sample.n, confirmed)
 
-    def _try_starts(self, rounds: int, caution: float, budget: float, report: Callable[[], None]) -> float:
+    def _try_starts(self, rounds: int, caution: float, report: Callable[[], None]) -> float:
         """Returns the factor by which the starts' agreement cuts the patience with moves."""
         before = self.starts.taken
         for _ in range(rounds):
+            if self.best and not self._funded:
+                break
             self.attempt(self.starts.take(self._round))
             report()
-            enough = (self.problem.k <= _FEW or self._costly) and self._arrivals >= 0.75 * self._round * caution
             if self._arrivals > 1 and self._settled:
                 return math.inf
-            if enough or self._spent > budget:
+            if (self.problem.k <= _FEW or self._costly) and self._arrivals >= _NEARLY_ALL * self._round * caution:
                 break
         if self.problem.k > _FEW and self._cost <= _THREADED_COST:
             return 1
-        agreement = self._arrivals / self.starts.taken
-        return 6 if agreement >= 0.75 and self.starts.taken - before <= _ROUND else 2 if agreement >= 0.6 else 1
+        agreement, at_once = self._arrivals / max(self.starts.taken, 1), self.starts.taken - before <= _ROUND
+        return 6 if agreement >= _NEARLY_ALL and at_once else 2 if agreement >= _MOST else 1
 
-    def _try_moves(self, patience: int, haste: float, budget: float, report: Callable[[], None]) -> None:
+    def _try_moves(self, patience: int, haste: float, report: Callable[[], None]) -> None:
         """Rounds of moves, until `patience` in a row have failed."""
         failures, allowed = 0, patience / haste
         for _ in range(2 * patience + self.problem.k // 4):
-            if failures >= allowed or self._spent > budget or (failures == 1 and self._settled):
+            if failures >= allowed or not self._funded or (failures == 1 and self._settled):
                 break
             failures, allowed = (0, patience) if self.attempt(self._proposals(failures)) else (failures + 1, allowed)
             report()

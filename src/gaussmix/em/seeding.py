@@ -10,7 +10,7 @@ from ..kernels.language.routines import routine
 from ..kernels.language.structs import Struct
 from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy, dot, fill
-from ..kernels.records import CHUNK, Sweep
+from ..kernels.records import CHUNK, LOGLIK, Sweep
 from ..kernels.sweep import sweep_rows
 from .guard import shrink
 from .loop import RUNNING, Run, begin
@@ -131,10 +131,15 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
 @routine
 def warm_up(run: Run, sweep: Sweep, rows: float) -> None:
     """EM steps in which no component can fit the accidents of a few rows, and so hold on to them."""
+    loglik = -math.inf
     for _ in range(_WARM_STEPS):
         begin(run)
-        if run.status == RUNNING:
-            sweep_rows(sweep, 0, sweep.rows.count)
-            copy(run.trial.values, run.current.values)
-            maximise(run.model, run.statistics, run.current, run.trial)
-            shrink(run.trial, run.history.rows, rows, run.trial.covariances, run.model.squares[0])
+        if run.status != RUNNING:
+            break
+        sweep_rows(sweep, 0, sweep.rows.count)
+        loglik, before = run.statistics.totals[LOGLIK], loglik
+        if abs(loglik - before) < run.tol:
+            break
+        copy(run.trial.values, run.current.values)
+        maximise(run.model, run.statistics, run.current, run.trial)
+        shrink(run.trial, run.history.rows, rows, run.trial.covariances, run.model.squares[0])
