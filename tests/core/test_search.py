@@ -55,6 +55,13 @@ def test_wide_diagonal_groups_that_no_one_column_separates(seed):
 
 
 @seeds
+@pytest.mark.parametrize(("size", "d", "k"), [(60, 50, 2), (40, 40, 4), (25, 30, 3)])
+def test_groups_with_hardly_more_rows_than_columns_beat_singular_accidents(seed, size, d, k):
+    rows, truth = groups(seed, [size] * k, np.random.default_rng(seed).normal(0, 6 / d**0.5, (k, d)))
+    assert gm.confusion(truth, gm.fit(rows, k, seed=seed).predict(rows)).accuracy > 0.9
+
+
+@seeds
 @pytest.mark.parametrize("wild", [1e4, -1e30])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_wild_row_that_the_sample_misses_is_searched_too(seed, wild, weighted):

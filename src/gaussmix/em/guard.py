@@ -16,6 +16,7 @@ from .loop import Run
 
 BORROWED_PER_COLUMN = 3.0
 DISQUALIFIED = 1e12
+_CROWDED = 4.0  # times the sound rows: an average component with fewer leaves no room to be sound
 
 
 class Guard(Struct):
@@ -67,28 +68,37 @@ def _clip(value: float) -> float:
 
 
 @routine
+def _thinness(guard: Guard, rows: float) -> float:
+    """1 for a component too small for a covariance of full rank, fading to 0 for a sound one."""
+    return _clip((guard.sound_rows - rows) / (guard.sound_rows - guard.span - 1))
+
+
+@routine
 def judge(run: Run, guard: Guard) -> None:
     """Pass the verdict on a finished run."""
     mixture, wider, n, k = run.current, run.image.covariances, run.history.rows, len(run.current.means)
     # 1 with fewer rows than parameters, fading to 0 at twice as many. It is the same for every candidate.
     # Up to two columns there are few accidents to fit, and thin components are the only danger.
     scarcity = _clip(2 - n / guard.parameters) * _clip((mixture.means.shape[1] - 2) / 3)
+    # Without a price, a wasted component would cost nothing. Only a true outlier should get one.
+    price = 3 * guard.parameters / k
+    # Where even the average component is thin, only a far smaller one pays, or a few would swallow the rows of all.
+    crowding = max(_CROWDED * guard.sound_rows * k / n, 1.0)
     penalty, shrunk = 0.0, False
     guard.thin_penalty, guard.collapsed = 0.0, False
     for j in range(k if k > 1 else 0):
         rows = n * mixture.weights[j]
         guard.collapsed |= rows < guard.least_rows or run.model.floored[j] >= 0
-        # 1 for a component too small for a covariance of full rank, fading to 0 for a sound one.
-        thinness = _clip((guard.sound_rows - rows) / (guard.sound_rows - guard.span - 1))
+        thinness = _thinness(guard, rows)
         if guard.span > 0 and scarcity + thinness > 0:
             if not shrunk:
                 shrink(mixture, n, BORROWED_PER_COLUMN * guard.span, wider, run.model.squares[0])
                 shrunk = True
             loss = rows * _divergence(mixture.covariances[j], wider[j], run.model.squares)
-            # Without a price, a wasted component would cost nothing. Only a true outlier should get one.
-            thin_penalty = thinness * (loss + 3 * guard.parameters / k)
-            guard.thin_penalty += thin_penalty
-            penalty += thin_penalty + max(scarcity - thinness, 0.0) * loss
+            # In the directions that its rows do not span, they sit at the mean and not one sd from it.
+            loss += rows * max(guard.span + 1 - rows, 0.0) / 2 * (run.model.floored[j] >= 0)
+            guard.thin_penalty += thinness * (loss + price)
+            penalty += max(scarcity, thinness) * loss + _thinness(guard, rows * crowding) * price
     if math.isnan(penalty) or (guard.healthy_only and guard.collapsed):
         penalty = DISQUALIFIED
     guard.score = run.objective - penalty
