@@ -46,7 +46,8 @@ def _clearly_independent(rows: Floats) -> bool:
 
 def _dependences(everything: Floats, spacing: Floats) -> dict[int, tuple[Floats, float, float]]:
     """For each column that earlier ones determine: its slopes, intercept and tolerance."""
-    if _clearly_independent(everything[:: max(len(everything) // (20 * everything.shape[1]), 1)]):
+    few = everything[:: len(everything) // (_ROWS_PER_COLUMN * everything.shape[1])]
+    if _clearly_independent(few) or _clearly_independent(everything):
         return {}
     # A wild row would explain nearly all of every column's variance.
     offsets = np.abs(everything - np.median(everything, axis=0))

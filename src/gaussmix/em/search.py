@@ -27,7 +27,7 @@ _START_ROUNDS = 3
 _PATIENCE = 12  # rounds of moves that fail in a row
 _CROWD = 20  # components, from which a fault can be spread over a whole neighbourhood
 _FEW = 3  # components, which can be arranged in so few ways that agreeing starts are probably right
-_NEIGHBOURS = 12  # components that a tile of nearby rows does not skip
+_NEIGHBOURS = 12  # components that a tile of nearby rows does not skip in the plane; each further column doubles them
 _STICKY_COLUMNS = 8  # from which scarce rows take many more moves to shake loose
 _SCOUTED_ROWS, _SCOUTED_PER_COMPONENT = 600, 150
 _MOST, _NEARLY_ALL = 0.6, 0.75  # shares of the starts that agree
@@ -201,5 +201,5 @@ class Search:
 def _sweep_cost(problem: Problem, sample: Sample) -> int:
     cost = sample.count * problem.size.row_cost
     if sample.nearby:
-        cost = cost * min(problem.k, _NEIGHBOURS) // problem.k
+        cost = cost * min(problem.k, _NEIGHBOURS << max(problem.d - 2, 0)) // problem.k
     return cost + (sample.patterns * problem.k * problem.d * _PATTERN_COST if sample.incomplete else 0)

@@ -133,6 +133,6 @@ def finish_all(
             failed[key] = str(error)
         report(Progress("Finishing", next(done), len(searched)))
 
-    each(finish, list(dict.fromkeys([*contenders, *searched])), survey.options.threads if survey.whole else 1)
+    each(finish, list(dict.fromkeys([*contenders, *searched])), survey.threads if survey.whole else 1)
     rejected |= {key: failed[key] for key in searched if key in failed}
     return {key: finished[key] for key in searched if key in finished}

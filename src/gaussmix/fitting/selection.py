@@ -164,7 +164,7 @@ def select_source(
         for key, problem in problems.items()
     }
     rounds = count(1)
-    Grid(searches, judge.searched, options.threads).run(
+    Grid(searches, judge.searched, survey.threads).run(
         options.effort, lambda: report(Progress("Searching", next(rounds)))
     )
     rejected |= {key: reason for key, search in searches.items() if (reason := collapse(survey, search))}

@@ -62,7 +62,7 @@ def fit(
         constraints: fixed and shared parameters.
         prior: a conjugate prior.
         noise: add a uniform component for outliers.
-        effort: how hard to search; the time grows in proportion.
+        effort: how hard to search. Above 1, the search goes on even where the optimum is evident.
         tol: stop when the total log-likelihood is estimated to be this close to its limit.
         max_iter: the most steps of the final run.
         seed: the same call with the same seed gives the same bits, on any number of threads.

@@ -23,6 +23,7 @@ from .options import Options
 
 _SEARCH_ROWS = 20_000  # a cluster with 0.1% of the rows gets 20
 _ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
+_THREADED_CELLS = 600
 _GLANCE_ROWS = 1024  # without a search
 
 
@@ -78,6 +79,11 @@ class Survey(Subject):
             self.sample = self.sample.restricted(self.columns)
         self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
         self._moments: dict[Form, tuple[Floats, Floats]] = {}
+
+    @property
+    def threads(self) -> int:
+        """For fits to the sample, side by side. Very short ones would only wait for the interpreter."""
+        return self.options.threads if self.values.size > _THREADED_CELLS else 1
 
     def problem(self, family: Family, k: int) -> Problem:
         options = self.options
