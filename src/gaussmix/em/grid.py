@@ -8,6 +8,7 @@ from ..kernels.records import Form
 from ..threads import each
 from .search import Search
 from .starts import Seed
+from .strategy import explore
 
 Key = tuple[str, int]  # a family's code, and k
 _ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
@@ -37,7 +38,7 @@ class Grid:
             leaders = ranked[: math.ceil(_LEADERS * effort)]
             fresh = [key for key in leaders[: math.ceil(_SEARCHED * effort)] if key not in searched]
             searched.update(fresh)
-            each(lambda key: self.searches[key].run(effort / 3, report), fresh, self._threads)
+            each(lambda key: explore(self.searches[key], effort / 3, report), fresh, self._threads)
             offers = self._offers(leaders, ranked)
             improved = each(lambda offer: self.searches[offer[0]].attempt(offer[1]), offers, self._threads)
             report()

@@ -12,6 +12,7 @@ from ..em.problem import Outcome, Problem, Stopping
 from ..em.search import ATTEMPT, Search
 from ..em.stack import Outcomes, Seeds, Stack, flattened
 from ..em.stacked import COLLAPSED, STATUS
+from ..em.strategy import explore
 from ..families.prior import Prior
 from ..families.table import find_family
 from ..kernels.records import LOGLIK
@@ -79,7 +80,7 @@ def likelihood_ratio_test(
         return as_fit(survey, problem, outcome, classes, False), outcome
 
     sample, search = survey.sample, Search(smaller, survey.sample, seed, options.threads)
-    search.run(effort)
+    explore(search, effort)
     null, truth = finish(smaller, search.best)
     halves = flattened(larger, [search.moves.halved(j) for j in range(k)])
 

@@ -12,6 +12,7 @@ from ..distribution.mixture import Mixture
 from ..distribution.parsing import parse_means
 from ..em.problem import Problem, starting_components
 from ..em.search import ATTEMPT, Search
+from ..em.strategy import explore
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
@@ -157,7 +158,7 @@ def fit_source(
     else:
         search, rounds = Search(problem, survey.sample, options.seed, options.threads), count(1)
         if options.steps is None:
-            search.run(options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
+            explore(search, options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
         else:
             search.attempt(search.starts.take(1), ATTEMPT._replace(max_steps=0))
         problem, components = hand_over(survey, problem, search.best)
