@@ -62,6 +62,36 @@ def test_groups_with_hardly_more_rows_than_columns_beat_singular_accidents(seed,
 
 
 @seeds
+@pytest.mark.parametrize("skew", [1, 2])
+def test_a_few_rows_with_many_copies_do_not_earn_a_component(seed, skew):
+    rows, truth = groups(seed, [1000] * 3, 10 * np.eye(3, 20))
+    copies = np.ceil(np.random.default_rng(seed).lognormal(0, skew, len(rows))).astype(int)
+    for fit in gm.fit(rows, 3, sample_weight=copies), gm.fit(rows.repeat(copies, axis=0), 3):
+        assert gm.confusion(truth, fit.predict(rows)).accuracy > 0.99
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_outlier_does_not_make_select_give_up_on_the_groups(seed):
+    rows, truth = groups(seed, [2000] * 3, 10 * np.eye(3))
+    rows[0] = 9999, 0, 0
+    best = gm.select(rows, range(1, 5), covariance="full", seed=seed).best
+    assert gm.confusion(truth, best.predict(rows)).ari > 0.9
+
+
+@seeds
+def test_wild_rows_count_the_same_whether_or_not_the_sample_draws_them(seed):
+    rows, _ = groups(seed, [30_000] * 3, 8 * np.eye(3))
+    rows[::15_000] = np.random.default_rng(seed).normal(0, 100, (6, 3))
+    logliks = [gm.fit(rows, 3, covariance="tied", seed=draw).loglik for draw in range(4)]
+    assert np.ptp(logliks) < 0.01
+
+
+def test_classes_that_take_turns_are_all_scouted():
+    rows = 9 * np.eye(8)[np.arange(9600) % 8] + np.random.default_rng(0).normal(size=(9600, 8))
+    assert fit_and_rounds(rows, 8)[1] <= 2
+
+
+@seeds
 @pytest.mark.parametrize("wild", [1e4, -1e30])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_wild_row_that_the_sample_misses_is_searched_too(seed, wild, weighted):

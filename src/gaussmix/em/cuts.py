@@ -22,8 +22,8 @@ class Cuts(NamedTuple):
 
 def find_cuts(components: Components, labels: Integers, sample: Sample) -> Cuts:
     k, d = components.means.shape
-    step = -(-sample.count // (min(_MOST_ROWS, _MOST_CELLS // d) + _ROWS_PER_COMPONENT * k))
-    rows, labels, weights = sample.filled[::step], labels[::step], sample.batch.frequencies[::step]
+    some = sample.one_in(-(-sample.count // (min(_MOST_ROWS, _MOST_CELLS // d) + _ROWS_PER_COMPONENT * k)))
+    rows, labels, weights = sample.filled.take(some, 0), labels[some], sample.batch.frequencies[some]
     offsets, pooled = rows - components.means[labels], np.tensordot(components.weights, components.covariances, 1)
     if components.diagonal:
         shifts, coordinates = _widest_columns(components.variances, pooled[0], sample.scale)

@@ -41,14 +41,14 @@ class Evidence:
 
     def __init__(self, moves: Moves, sample: Sample, parameters: int) -> None:
         self._moves, self._sample = moves, sample
-        self._accidents = _ACCIDENTS * parameters / moves.k
+        self._accidents = _ACCIDENTS * sample.copies * parameters / moves.k
         self._weights = sample.batch.frequencies
 
     def suffices(self, lead: float, confirmed: bool) -> bool:
         """`lead` is over the next best optimum that is known; `confirmed`, that other runs have failed to beat this."""
         if lead <= self._accidents or self._least_earned <= self._accidents:
             return False
-        return min(lead, self._least_earned) - self._accidents > self._misfit * _SAFETY ** (1 if confirmed else 2)
+        return min(lead, self._least_earned) - self._accidents > self._worst_misfit * _SAFETY ** (1 if confirmed else 2)
 
     @cached_property
     def _members(self) -> list[_Members]:
@@ -66,7 +66,7 @@ class Evidence:
         return least
 
     @cached_property
-    def _misfit(self) -> float:
+    def _worst_misfit(self) -> float:
         """The most that a freer shape might gain on one component's rows."""
         worst, values, scale = 0.0, self._sample.filled, self._moves.sample.scale
         for (rows, shares), covariance in zip(self._members, self._moves.components.covariances, strict=True):

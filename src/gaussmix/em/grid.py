@@ -12,6 +12,7 @@ from .strategy import explore
 
 Key = tuple[str, int]  # a family's code, and k
 _ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
+_WARY_STARTS = 2  # for a candidate whose other starts all collapse
 _WAVES = 6
 _LEADERS = 4  # candidates that swap solutions with their relatives
 _RELATIVES = 4
@@ -38,7 +39,7 @@ class Grid:
             leaders = ranked[: math.ceil(_LEADERS * effort)]
             fresh = [key for key in leaders[: math.ceil(_SEARCHED * effort)] if key not in searched]
             searched.update(fresh)
-            each(lambda key: explore(self.searches[key], effort / 3, report), fresh, self._threads)
+            each(lambda key: explore(self.searches[key], effort, report, share=1 / 3), fresh, self._threads)
             offers = self._offers(leaders, ranked)
             improved = each(lambda offer: self.searches[offer[0]].attempt(offer[1]), offers, self._threads)
             report()
@@ -60,6 +61,10 @@ class Grid:
                 starts += search.starts.take(1 if k == 1 else math.ceil(effort * usual))
             for start in starts:
                 search.attempt([start])
+            if key[0] in _ANCHORS or not donors:
+                for _ in range(_WARY_STARTS):
+                    if search.best and search.best.collapsed:
+                        search.attempt([search.starts.wary()])
             report()
 
     def _offers(self, leaders: list[Key], ranked: list[Key]) -> list[tuple[Key, list[Components]]]:

@@ -7,6 +7,7 @@ returned is never shrunk.
 
 import math
 
+from ..families.floors import count_at_floor
 from ..kernels.language.routines import routine
 from ..kernels.language.structs import Struct
 from ..kernels.language.views import Matrices, Matrix, flat
@@ -22,6 +23,7 @@ _CROWDED = 4.0  # times the sound rows: an average component with fewer leaves n
 class Guard(Struct):
     span: int  # see `Problem.span`
     parameters: int
+    copies: float
     least_rows: float
     sound_rows: float
     healthy_only: bool  # any fit beats a collapsed one; otherwise a far outlier can earn a component
@@ -79,7 +81,7 @@ def judge(run: Run, guard: Guard) -> None:
     mixture, wider, n, k = run.current, run.image.covariances, run.history.rows, len(run.current.means)
     # 1 with fewer rows than parameters, fading to 0 at twice as many. It is the same for every candidate.
     # Up to two columns there are few accidents to fit, and thin components are the only danger.
-    scarcity = _clip(2 - n / guard.parameters) * _clip((mixture.means.shape[1] - 2) / 3)
+    scarcity = _clip(2 - n / guard.copies / guard.parameters) * _clip((mixture.means.shape[1] - 2) / 3)
     # Without a price, a wasted component would cost nothing. Only a true outlier should get one.
     price = 3 * guard.parameters / k
     # Where even the average component is thin, only a far smaller one pays, or a few would swallow the rows of all.
@@ -89,16 +91,18 @@ def judge(run: Run, guard: Guard) -> None:
     for j in range(k if k > 1 else 0):
         rows = n * mixture.weights[j]
         guard.collapsed |= rows < guard.least_rows or run.model.floored[j] >= 0
-        thinness = _thinness(guard, rows)
-        if guard.span > 0 and scarcity + thinness > 0:
+        # A small component may pick the rows with the most copies, and so have fewer still that differ.
+        suspicion = max(scarcity, _thinness(guard, rows / (2 * guard.copies - 1)))
+        if guard.span > 0 and suspicion > 0:
             if not shrunk:
-                shrink(mixture, n, BORROWED_PER_COLUMN * guard.span, wider, run.model.squares[0])
+                shrink(mixture, n, BORROWED_PER_COLUMN * guard.span * guard.copies, wider, run.model.squares[0])
                 shrunk = True
             loss = rows * _divergence(mixture.covariances[j], wider[j], run.model.squares)
             # In the directions that its rows do not span, they sit at the mean and not one sd from it.
-            loss += rows * max(guard.span + 1 - rows, 0.0) / 2 * (run.model.floored[j] >= 0)
-            guard.thin_penalty += thinness * (loss + price)
-            penalty += max(scarcity, thinness) * loss + _thinness(guard, rows * crowding) * price
+            if run.model.floored[j] >= 0:
+                loss += rows * count_at_floor(mixture.covariances[j], run.model.floors[j], run.sharpness[j]) / 2
+            guard.thin_penalty += _thinness(guard, rows) * (loss + price)
+            penalty += suspicion * loss + _thinness(guard, rows * crowding) * price
     if math.isnan(penalty) or (guard.healthy_only and guard.collapsed):
         penalty = DISQUALIFIED
     guard.score = run.objective - penalty

@@ -30,16 +30,16 @@ class Moves:
         self._shares = components.weights[: self.k] / components.weights[: self.k].sum()
         self._pooled = np.tensordot(self._shares, components.covariances, 1)
 
-    def relocate(self, generator: np.random.Generator, failures: int) -> Components:
-        """Merge two components, and use the spare one elsewhere: the most promising way first, then ever bolder."""
-        result, kept, spare = self._merged(_rank(generator, len(self.merges), failures))
-        boldness = min(failures / max(self.k / 2, 4), 1.0)
-        if failures % 4 == 3 or generator.random() < boldness / 3:
+    def relocate(self, generator: np.random.Generator, daring: int) -> Components:
+        """Merge two components, and use the spare one elsewhere: the most promising way, or with daring a bolder."""
+        result, kept, spare = self._merged(_rank(generator, len(self.merges), daring))
+        boldness = min(daring / max(self.k / 2, 4), 1.0)
+        if daring % 4 == 3 or generator.random() < boldness / 3:
             self._plant(result, spare, generator)
         else:
             cuts = [cut for cut in self._cuts.order if cut % self.k not in (kept, spare)] or self._cuts.order
             at_random = generator if generator.random() < 0.7 * boldness else None
-            self._split(result, cuts[_rank(generator, len(cuts), failures)], spare, at_random)
+            self._split(result, cuts[_rank(generator, len(cuts), daring)], spare, at_random)
         return result
 
     def jolt(self, generator: np.random.Generator) -> Components:
@@ -162,6 +162,6 @@ class Moves:
         )
 
 
-def _rank(generator: np.random.Generator, count: int, failures: int) -> int:
-    """A place in a ranking: more often high than low, and further down as failures mount."""
-    return min(int(min(count + 1, 1 + 1.5 * failures) ** generator.random()) - 1, count - 1)
+def _rank(generator: np.random.Generator, count: int, daring: int) -> int:
+    """A place in a ranking: more often high than low, and further down with daring."""
+    return min(int(min(count + 1, 1 + 1.5 * daring) ** generator.random()) - 1, count - 1)

@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     noise: Noise | None = None
     prior: PseudoRows | None = None
     bindings: Bindings | None = None
+    copies: float = 1  # see `Sample.copies`
 
     @property
     def size(self) -> Size:

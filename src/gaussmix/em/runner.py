@@ -181,7 +181,7 @@ class Runner:
         self._problem, run = problem, self._run
         model, prior, bindings = run.model, problem.prior, problem.bindings
         run.history.rows, guard = problem.n, self._guard
-        guard.span, guard.parameters = problem.span, problem.parameter_count
+        guard.span, guard.parameters, guard.copies = problem.span, problem.parameter_count, problem.copies
         guard.least_rows, guard.sound_rows = problem.least_rows, problem.sound_rows
         model.floors[:], model.guarded, model.ridge = (
             problem.floors,

@@ -11,7 +11,10 @@ from ..kernels.records import CHUNK_LANES, Form, Rows
 from .rounding import Rounding, measure_rounding
 from .seeding import Geometry
 
+NEAR_PER_COLUMN = 4  # the squared standard distance within which most rows lie from each other
 _TILE_ROWS = 384
+_POINT_MASS = 0.05  # a row with more of the weight is a group of its own
+_GOLDEN = (5**0.5 - 1) / 2
 _WIDE = 32  # columns
 _MOST_CELLS, _LEAST_ROWS = 250_000, 2000  # from which scales and centres are taken, with several passes over each
 
@@ -32,8 +35,13 @@ class Sample:
     def restricted(self, columns: Integers) -> "Sample":
         return Sample(self.batch._replace(values=self.batch.values[:, columns]), self.incomplete, self.blurred)
 
+    def one_in(self, step: int) -> Integers:
+        """One row from each stretch, at ever different places, since classes may take turns."""
+        stretches = np.arange(self.count // step)
+        return stretches * step + (stretches**2 * _GOLDEN % 1 * step).astype(np.int64)
+
     def thinned(self, step: int) -> "Sample":
-        rows, blur = np.arange(0, self.count, step), self.rounding.blur
+        rows, blur = self.one_in(step), self.rounding.blur
         rounding = self.rounding._replace(blur=None if blur is None else blur[rows])
         return Sample(self.batch.take(rows), self.incomplete, self.blurred, rounding)
 
@@ -56,6 +64,21 @@ class Sample:
         return rows
 
     @cached_property
+    def copies(self) -> float:
+        """How often a typical row is counted, by its weight or as repeats. Copies add nothing against accidents.
+
+        This is Kish's design effect, and 1 where equal rows may be chance, as on a coarse grid.
+        """
+        if self.d < 3 or (self.batch.weights is None and self.rounding.most_values == self.count):
+            return 1.0
+        keys = (self.filled / self.scale * np.sqrt(np.arange(self.d) + np.pi)).sum(axis=1)
+        counts = np.bincount(np.unique(keys, return_inverse=True)[1], self.batch.frequencies)
+        if len(counts) > 2 * self.rounding.most_values:
+            return 1.0
+        counts = np.minimum(counts, _POINT_MASS * self.n)
+        return max(float(counts @ counts / counts.sum()), 1.0)
+
+    @cached_property
     def patterns(self) -> int:
         """How many different sets of missing cells the rows have."""
         return len({pattern.tobytes() for pattern in np.packbits(np.isnan(self.batch.values), axis=1)})
@@ -72,16 +95,16 @@ class Sample:
     def filled(self) -> Floats:
         return self.fill(self.batch.values)
 
-    def _step(self, least_rows: int) -> int:
-        return -(-self.count // max(_MOST_CELLS // self.d, least_rows, _LEAST_ROWS))
+    def _some(self, least_rows: int) -> Integers:
+        return self.one_in(-(-self.count // max(_MOST_CELLS // self.d, least_rows, _LEAST_ROWS)))
 
     @cached_property
     def _spread(self) -> Floats:
         """Rows whose product is the covariance, with far outliers drawn in so that they do not set the scale."""
-        (low, middle, high), step = self._quantiles, self._step(4 * self.d)
+        (low, middle, high), some = self._quantiles, self._some(4 * self.d)
         reach = np.where(high > low, 5 * (high - low), np.inf)
-        spread = (self.filled[::step] - middle).clip(-reach, reach)
-        weights = self.batch.frequencies[::step]
+        spread = (self.filled.take(some, 0) - middle).clip(-reach, reach)
+        weights = self.batch.frequencies[some]
         shares = weights / weights.sum()
         spread -= shares @ spread
         spread *= np.sqrt(shares)[:, None]
@@ -122,8 +145,8 @@ class Sample:
 
     def geometry(self, sphering: float | None, form: Form, anchors: Floats, noise: bool) -> Geometry:
         """`anchors` has a row for each component: its mean if that is roughly known, else NaN."""
-        step = self._step(20 * len(anchors))
-        rows, known = np.ascontiguousarray(self.filled[::step]), anchors[~np.isnan(anchors[:, 0])]
+        some = self._some(20 * len(anchors))
+        rows, known = self.filled.take(some, 0), anchors[~np.isnan(anchors[:, 0])]
         count = len(rows)
         points, metric = self.whitened(np.concatenate([rows, known]) if len(known) else rows, sphering, form)
         if sphering == 0 and self.d >= max(_WIDE, 3 * len(anchors)):
@@ -135,8 +158,10 @@ class Sample:
         padded = np.zeros((points.shape[1] + 2, count + -count % CHUNK_LANES))
         weights, reach = padded[-2:]
         padded[:-2, :count] = points[:count].T
-        weights[:count] = self.batch.frequencies[::step]
-        reach[:] = 4 * self.d if noise else np.inf  # with noise, far rows are no better centres than others
+        weights[:count] = self.batch.frequencies[some]
+        reach[:] = (
+            NEAR_PER_COLUMN * self.d if noise else np.inf
+        )  # with noise, far rows are no better centres than others
         for anchor in points[count:]:
             np.minimum(reach, ((padded[:-2].T - anchor) ** 2).sum(axis=1), out=reach)
         return Geometry(rows=rows, points=padded[:-2], weights=weights, metric=metric, anchors=anchors, reach=reach)

@@ -38,16 +38,17 @@ class Search:
         threads: int = 1,
         healthy_only: bool = False,
     ) -> None:
-        self.problem, self.sample = problem._replace(n=sample.n, floors=sample.rounding.search_floors), sample
+        self.problem = problem._replace(n=sample.n, floors=sample.rounding.search_floors, copies=sample.copies)
+        self.sample = sample
         self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
         self.cost = _sweep_cost(problem, sample)
         self.cheap, self.costly = self.cost <= _CHEAP_SWEEP, self.cost >= _COSTLY_SWEEP
-        self.scarce = problem.d > 1 and problem.span > 0 and sample.n < problem.ample_rows
+        self.scarce = problem.d > 1 and problem.span > 0 and sample.n < problem.ample_rows * sample.copies
         self.starts = Starts(problem, sample, self.generator, repeats=2 if self.costly else 1)
         self._stopping = ATTEMPT._replace(
             max_steps=int(min(max(_LONGEST_ATTEMPT / self.cost, _LEAST_STEPS), ATTEMPT.max_steps)),
             healthy_only=healthy_only or problem.noise is not None,  # outliers have the noise
-            borrowed_rows=self.scarce * BORROWED_PER_COLUMN * problem.span,
+            borrowed_rows=self.scarce * BORROWED_PER_COLUMN * problem.span * sample.copies,
         )
         self._threads, self._shelf = 1 if self.cheap else threads, shelf_for(problem.size)
 

@@ -118,7 +118,7 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
         run.densities.shared = False
         sweep_rows(sweep, 0, sweep.rows.count)
         squares, last_squares = dot(counts, counts, k), squares
-        if squares == last_squares:  # no row has changed sides
+        if squares == last_squares:  # the parts have kept their sizes, so they have all but surely settled
             break
     run.model.oriented, run.model.precision = False, 1e-4
     maximise(run.model, run.statistics, hard, trial)

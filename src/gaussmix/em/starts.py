@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import Floats
 from ..families.workspace import FIXED
 from .problem import Problem
-from .sample import Sample
+from .sample import NEAR_PER_COLUMN, Sample
 from .seeding import Geometry
 
 LLOYD_STEPS = 3
@@ -47,11 +47,18 @@ class Starts:
         self.taken += count
         return seeds
 
+    def wary(self) -> Seed:
+        """A start that is not drawn to far rows, on which a component would collapse."""
+        geometry = self._plain_geometry()
+        reach = np.minimum(geometry.reach, NEAR_PER_COLUMN * self._problem.d)
+        return Seed(geometry.replaced(reach=reach), draws_for(self._problem.k, self._generator), False, 0)
+
     def relaxed(self, means: Floats) -> Seed:
         """Lloyd's steps from these means. Forgetting the shapes lets a whole neighbourhood rearrange."""
-        geometry = self._geometry(self._sample.spherings(self._problem.family)[0])
-        fields = {name: getattr(geometry, name) for name in Geometry.layout} | {"anchors": means}
-        return Seed(Geometry(**fields), np.zeros((len(means), 1)), False, 5 * LLOYD_STEPS)
+        return Seed(self._plain_geometry().replaced(anchors=means), np.zeros((len(means), 1)), False, 5 * LLOYD_STEPS)
+
+    def _plain_geometry(self) -> Geometry:
+        return self._geometry(self._sample.spherings(self._problem.family)[0])
 
     def _geometry(self, sphering: float | None) -> Geometry:
         if sphering not in self._geometries:

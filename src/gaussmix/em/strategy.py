@@ -25,21 +25,21 @@ _AFFORDABLE_COST = 1e8  # and above which the rounds are fewer
 _BUDGET = 3e11  # operations, after which no further round starts: some seconds
 
 
-def explore(search: Search, effort: float, report: Callable[[], None] = lambda: None) -> None:
-    """Leave the best optimum that this effort finds in `search.best`."""
+def explore(search: Search, effort: float, report: Callable[[], None] = lambda: None, share: float = 1) -> None:
+    """Leave the best optimum that is found in `search.best`. Among other searches, one gets a `share` of the effort."""
     problem, labels = search.problem, search.sample.batch.labels
     if (problem.k == 1 and not problem.noise) or (labels is not None and labels.min() >= 0):
         search.attempt(search.starts.take(1))
     else:
-        _Exploration(search, effort, report).run()
+        _Exploration(search, effort * share, effort > 1, report).run()
 
 
 class _Exploration:
-    def __init__(self, search: Search, effort: float, report: Callable[[], None]) -> None:
+    def __init__(self, search: Search, effort: float, thorough: bool, report: Callable[[], None]) -> None:
         self._search, self._report, problem = search, report, search.problem
         self._distinct_roles = bool(problem.bindings) or search.sample.batch.labels is not None
         plain = problem.cells == Cells.EXACT and not problem.noise and not self._distinct_roles
-        self._stops_if_evident = plain and effort <= 1
+        self._stops_if_evident = plain and not thorough
         # With more parameters than rows, likelihood says little about which optimum is better.
         self._budget = search.spent + effort * _BUDGET / (4 if problem.parameter_count > problem.n else 1)
         self._effort = effort * min(1.0, (_AFFORDABLE_COST / search.cost) ** 0.5)
@@ -68,7 +68,7 @@ class _Exploration:
             if not improved or scout.spent > self._budget:
                 return False
             self._report()
-            improved = scout.attempt([scout.moves.relocate(scout.generator, failures) for failures in (0, 2)])
+            improved = scout.attempt([scout.moves.relocate(scout.generator, daring) for daring in (0, 2)])
         return True
 
     def _try_starts(self) -> float:

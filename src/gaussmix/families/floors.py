@@ -38,6 +38,15 @@ def column_at_floor(model: Model, covariance: Matrix, floors: Vector, scale: flo
 
 
 @routine
+def count_at_floor(covariance: Matrix, floors: Vector, sharpness: Vector) -> float:
+    """About how many directions the floors hold open: their trace against the precision, whose diagonal is given."""
+    count = 0.0
+    for c in range(len(floors)):
+        count += max(floors[c], _RESOLVABLE * covariance[c % len(covariance), c]) * sharpness[c]
+    return min(count, len(floors))
+
+
+@routine
 def add_floor(model: Model, covariance: Matrix) -> None:
     for c in range(len(covariance)):
         covariance[c, c] = max(covariance[c, c], 0.0) + model.vectors[0, c]

@@ -18,7 +18,9 @@ from .labels import Classes
 Result = TypeVar("Result")
 Sweeper = Callable[[Densities], Floats]  # gives `Statistics.values`
 _LABELLED_ROWS = 100
-_WILD, _WILD_ROWS = 2, 100  # the ranges of a sample by which a wild row lies outside it; and how many are kept
+_BULK_ROWS = 1000  # from which the middle 98% of each column is found
+_WILD = 3  # times that range, from its centre
+_WILD_ROWS = 100
 
 
 class Reading(NamedTuple):
@@ -120,14 +122,16 @@ class Source(Openable):
         return concatenate([drawn, known if known.weights is None else known._replace(weights=np.sign(known.weights))])
 
     def with_wild_rows(self, profile: Profile, drawn: Batch) -> Batch:
-        """A sample, and the rows far outside it, each of which can ruin a component. They get their true share."""
-        lowest, highest, _ = drawn.extremes()
-        reach = np.where(highest >= lowest, _WILD * (highest - lowest), 0)
-        bounds = lowest - reach, highest + reach
-        if (profile.lowest >= bounds[0]).all() and (profile.highest <= bounds[1]).all():
+        """A sample in which the farthest rows have their true share, since a single one can ruin a component."""
+        ordered = np.sort(drawn.values[np.linspace(0, len(drawn.values) - 1, _BULK_ROWS).astype(int)], axis=0)
+        last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+        low, high = (ordered[at, np.arange(self.width)].astype(float) for at in (last // 100, last - last // 100))
+        wildness = partial(_wildness, (low + high) / 2, np.where(high > low, _WILD * (high - low), np.inf))
+        if wildness(np.array([profile.lowest, profile.highest])).max() <= 1:
             return drawn
-        wild = self._leading(partial(_wildest_rows, profile.has_nan, *bounds))
-        return concatenate([drawn, wild._replace(weights=wild.frequencies * drawn.frequencies.sum() / profile.n)])
+        wild = self._leading(partial(_wildest_rows, profile.has_nan, wildness))
+        tame = drawn.take(np.flatnonzero(wildness(drawn.values) < wildness(wild.values).min(initial=np.inf)))
+        return concatenate([tame, wild._replace(weights=wild.frequencies * drawn.frequencies.sum() / profile.n)])
 
     def distinct_rows(self, profile: Profile, most: int) -> Batch:
         """The first `most` different rows."""
@@ -195,12 +199,15 @@ def _distinct_rows(has_nan: bool, most: int, index: int, batch: Batch) -> Batch:
     return useful.take(np.sort(first_of_each(useful))[:most])
 
 
-def _wildest_rows(has_nan: bool, lower: Floats, upper: Floats, index: int, batch: Batch) -> Batch:
-    outside = ((batch.values < lower) | (batch.values > upper)).any(axis=1)
-    wild = _useful_rows(has_nan, index, batch.take(np.flatnonzero(outside)))
-    known = upper > lower
-    distances = np.nanmax(np.abs(wild.values[:, known] - lower[known]) / (upper - lower)[known], axis=1, initial=0)
-    return wild.take(np.sort(np.argsort(-distances, kind="stable")[:_WILD_ROWS]))
+def _wildness(centre: Floats, reach: Floats, values: Floats) -> Floats:
+    """Above 1 for a wild row."""
+    with np.errstate(invalid="ignore", over="ignore"):  # a row of weight 0 may hold anything
+        return np.fmax.reduce(np.abs(values - centre) / reach, axis=1, initial=0)
+
+
+def _wildest_rows(has_nan: bool, wildness: Callable[[Floats], Floats], index: int, batch: Batch) -> Batch:
+    useful = _useful_rows(has_nan, index, batch.take(np.flatnonzero(wildness(batch.values) > 1)))
+    return useful.take(np.sort(np.argsort(-wildness(useful.values), kind="stable")[:_WILD_ROWS]))
 
 
 def _labelled_rows(has_nan: bool, index: int, batch: Batch) -> Batch:

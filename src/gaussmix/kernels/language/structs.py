@@ -9,7 +9,7 @@ import inspect
 import zlib
 from functools import cache
 from struct import Struct as Packer
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 from llvmlite import ir
@@ -85,6 +85,9 @@ class Struct(ctypes.Structure, metaclass=_Declared):
             if name not in self.layout:
                 raise TypeError(f"{type(self).__name__} has no field {name}")
             setattr(self, name, value)
+
+    def replaced(self, **fields: Any) -> Self:
+        return type(self)(**{name: getattr(self, name) for name in self.layout} | fields)
 
 
 class Record(types.Type):
