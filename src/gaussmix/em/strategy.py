@@ -55,6 +55,7 @@ class _Exploration:
             if self._finds_evident(scout):
                 search.best = scout.best
                 return
+            search.arrivals = min(search.arrivals, 1)  # a move that comes back is not a start that agrees
         haste = self._try_starts()
         if scout is not search and scout.best:  # not sooner, or starts that are slow to catch up would be abandoned
             search.attempt([scout.best.components])
