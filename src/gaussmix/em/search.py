@@ -15,6 +15,7 @@ from .moves import Moves
 from .problem import Outcome, Problem, Stopping
 from .runner import lend_runner
 from .sample import Sample
+from .seeding import WARM_STEPS
 from .starts import LLOYD_STEPS, Seed, Starts
 
 _TOL = 0.05  # in log-likelihood
@@ -79,7 +80,7 @@ class Search:
                 return runner.run(self.problem, rows, start, stopping)
 
         for outcome in each(follow, starts, self._threads):
-            self.spent += self.cost * (len(outcome.trace) + LLOYD_STEPS)
+            self.spent += self.cost * (len(outcome.trace) + LLOYD_STEPS + self.scarce * WARM_STEPS)
             if abs(outcome.score - self.score) < _SAME:
                 self.arrivals += 1
             else:

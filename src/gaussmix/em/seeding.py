@@ -18,7 +18,7 @@ from .loop import RUNNING, Run, begin
 _SHARP = 1e-6  # covariances this much narrower than the data make the posteriors 0 or 1
 _SOFT = 0.1  # with noise, wide enough that only far rows go to it
 _NOISE_SHARE = 0.05
-_WARM_STEPS = 6
+WARM_STEPS = 6
 
 
 class Geometry(Struct):
@@ -132,7 +132,7 @@ def seed_trial(run: Run, sweep: Sweep, seeding: Seeding) -> None:
 def warm_up(run: Run, sweep: Sweep, rows: float) -> None:
     """EM steps in which no component can fit the accidents of a few rows, and so hold on to them."""
     loglik = -math.inf
-    for _ in range(_WARM_STEPS):
+    for _ in range(WARM_STEPS):
         begin(run)
         if run.status != RUNNING:
             break
