@@ -86,6 +86,13 @@ def test_wild_rows_count_the_same_whether_or_not_the_sample_draws_them(seed):
     assert np.ptp(logliks) < 0.01
 
 
+@seeds
+def test_a_far_pile_of_equal_values_keeps_its_share_of_the_sample(seed):
+    rows, _ = groups(seed, [200_000] * 3, [[0], [6], [12]])
+    rows[np.random.default_rng(seed).random(len(rows)) < 0.005] = 60
+    assert gm.fit(rows, 3, seed=seed).mixture.means[-1, 0] == pytest.approx(60)
+
+
 def test_classes_that_take_turns_are_all_scouted():
     rows = 9 * np.eye(8)[np.arange(9600) % 8] + np.random.default_rng(0).normal(size=(9600, 8))
     assert fit_and_rounds(rows, 8)[1] <= 2

@@ -130,7 +130,10 @@ class Source(Openable):
         if wildness(np.array([profile.lowest, profile.highest])).max() <= 1:
             return drawn
         wild = self._leading(partial(_wildest_rows, profile.has_nan, wildness))
-        tame = drawn.take(np.flatnonzero(wildness(drawn.values) < wildness(wild.values).min(initial=np.inf)))
+        # A full list may hold only some of the rows that tie with its last, so the sample goes on standing for those.
+        edge = wildness(wild.values).min() if len(wild.values) == _WILD_ROWS else 1
+        wild = wild.take(np.flatnonzero(wildness(wild.values) > edge))
+        tame = drawn.take(np.flatnonzero(wildness(drawn.values) <= edge))
         return concatenate([tame, wild._replace(weights=wild.frequencies * drawn.frequencies.sum() / profile.n)])
 
     def distinct_rows(self, profile: Profile, most: int) -> Batch:
