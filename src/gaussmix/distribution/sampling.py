@@ -12,7 +12,7 @@ _SMALL_PRODUCT = 1 << 18  # multiply-adds; for more, BLAS starts threads that fi
 _SLOTS = 1 << 14
 
 
-def fast_generator(seed: int | None) -> np.random.Generator:
+def fast_generator(seed: int | list[int] | None) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
 
 

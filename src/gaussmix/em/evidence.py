@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats, Integers
-from ..distribution.components import Components
 from ..distribution.scoring import Scorer
 from ..kernels.batch import Batch
 from .moves import Moves
@@ -52,7 +51,7 @@ class Evidence:
 
     @cached_property
     def _members(self) -> list[_Members]:
-        return _find_members(self._moves.components, self._sample.filled)
+        return _find_members(self._moves.scorer, self._moves.k, self._sample.filled)
 
     @cached_property
     def _least_earned(self) -> float:
@@ -76,9 +75,8 @@ class Evidence:
         return worst
 
 
-def _find_members(components: Components, rows: Floats) -> list[_Members]:
-    k = len(components.means)
-    scorer, step, parts = Scorer(components, threads=1), max(_BATCH_CELLS // k, 1), []
+def _find_members(scorer: Scorer, k: int, rows: Floats) -> list[_Members]:
+    step, parts = max(_BATCH_CELLS // k, 1), []
     for start in range(0, len(rows), step):
         posteriors = scorer.score(Batch(rows[start : start + step]), "posteriors").T
         owners, found = np.nonzero(posteriors > _LEAST_SHARE)

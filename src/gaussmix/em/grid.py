@@ -56,15 +56,15 @@ class Grid:
             nested.sort(key=lambda other: -self.searches[other].score)
             donors = list(dict.fromkeys(ranked[:1] + nested[:1])) if k > 1 else []
             starts: list[Components | Seed] = [self._offer(key, donor) for donor in donors]
-            if key[0] in _ANCHORS or not starts:
+            seeded = key[0] in _ANCHORS or not donors
+            if seeded:
                 usual = 2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3
                 starts += search.starts.take(1 if k == 1 else math.ceil(effort * usual))
             for start in starts:
                 search.attempt([start])
-            if key[0] in _ANCHORS or not donors:
-                for _ in range(_WARY_STARTS):
-                    if search.best and search.best.collapsed:
-                        search.attempt([search.starts.wary()])
+            for _ in range(_WARY_STARTS if seeded else 0):
+                if search.best and search.best.collapsed:
+                    search.attempt([search.starts.wary()])
             report()
 
     def _offers(self, leaders: list[Key], ranked: list[Key]) -> list[tuple[Key, list[Components]]]:

@@ -115,7 +115,7 @@ class Moves:
         return list(map(Merger, *(part[order].tolist() for part in (first, second, losses)))), merged.take(order)
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return Scorer(self.components._replace(weights=self._shares), threads=1)
 
     @cached_property
@@ -145,11 +145,11 @@ class Moves:
 
     @cached_property
     def _worst_first(self) -> Integers:
-        return np.argsort(self._scorer.score(Batch(self.sample.filled), "log_density"))
+        return np.argsort(self.scorer.score(Batch(self.sample.filled), "log_density"))
 
     @cached_property
     def _labels(self) -> Integers:
-        return self._scorer.score(Batch(self.sample.filled), "labels")
+        return self.scorer.score(Batch(self.sample.filled), "labels")
 
     def _plant(self, result: Components, spare: int, generator: np.random.Generator) -> None:
         """Put a small component on a row, most likely a poorly fitted one."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..distribution.components import Components
+from ..distribution.sampling import fast_generator
 from ..kernels.shelf import shelf_for
 from ..threads import each
 from .evidence import Evidence
@@ -41,7 +42,7 @@ class Search:
     ) -> None:
         self.problem = problem._replace(n=sample.n, floors=sample.rounding.search_floors, copies=sample.copies)
         self.sample = sample
-        self.generator = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
+        self.generator = seed if isinstance(seed, np.random.Generator) else fast_generator(seed)
         self.cost = _sweep_cost(problem, sample)
         self.cheap, self.costly = self.cost <= _CHEAP_SWEEP, self.cost >= _COSTLY_SWEEP
         self.scarce = problem.d > 1 and problem.span > 0 and sample.n < problem.ample_rows * sample.copies

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..distribution.mixture import Mixture
-from ..distribution.sampling import draw
+from ..distribution.sampling import draw, fast_generator
 from ..em.stack import Stack
 from ..errors import GaussmixError
 from ..intervals import Intervals
@@ -32,7 +32,7 @@ def run_replicates(
     with reporting(options.progress) as report:
 
         def run(first: int) -> Result:
-            generator = np.random.Generator(np.random.SFC64([options.seed, first]))
+            generator = fast_generator([options.seed, first])
             result = use(make(generator, min(together, replicates - first)), generator)
             report(Progress("Replicates", min(next(done) * together, replicates), replicates))
             return result

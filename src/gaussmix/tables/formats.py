@@ -20,9 +20,10 @@ def unpacked_size(path: str | os.PathLike[str]) -> int:
     with explained():
         if not (origin.is_file() or origin.is_dir()):
             return 0
-        if _is_parquet(origin):
+        magic = _magic(origin)
+        if _is_parquet(magic):
             return 8 * parquet_cells(origin)
-        return origin.stat().st_size * (4 if _magic(origin).startswith(b"\x1f\x8b") else 1)
+        return origin.stat().st_size * (4 if magic.startswith(b"\x1f\x8b") else 1)
 
 
 def origin_of(source: str | os.PathLike[str] | bytes) -> Origin:
@@ -39,8 +40,7 @@ def _magic(origin: Origin) -> bytes:
         return stream.read(6)
 
 
-def _is_parquet(origin: Origin) -> bool:
-    magic = _magic(origin)
+def _is_parquet(magic: bytes) -> bool:
     return magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable()
 
 
@@ -55,7 +55,7 @@ def open_file(origin: Origin, options: Options) -> Source:
         raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
     elif magic == b"\x93NUMPY":
         return open_npy(origin)
-    elif _is_parquet(origin):
+    elif _is_parquet(magic):
         return open_parquet(origin, options.whole)
     else:
         opened = open_delimited(origin, options)
