@@ -14,7 +14,7 @@ def import_with_blocking(blocking):
     """Modules read the host when they are imported, so set it between creating the package and running it."""
     spec = importlib.util.find_spec("gaussmix")
     package = sys.modules["gaussmix"] = importlib.util.module_from_spec(spec)
-    blocks = importlib.import_module("gaussmix.kernels.language.blocks")
+    blocks = importlib.import_module("gaussmix.compiled.blocks")
     blocks.HOST = blocks.HOST._replace(**dict(zip(["vector_bytes", "registers"], blocking, strict=False)))
     spec.loader.exec_module(package)
     return package

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Integers
+from ..compiled.routines import Routine
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
 from ..kernels.densities import prepare
-from ..kernels.language.routines import Routine
 from ..kernels.records import Cells, Densities, Size, Sweep, new_densities, new_parameters
 from ..kernels.scoring import Scores, impute_rows, score_rows
 from ..kernels.shelf import Shelf, shelf_for

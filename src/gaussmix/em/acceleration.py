@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrices, Matrix, Vector, flat
 from ..kernels.densities import find_precisions
-from ..kernels.language.routines import routine
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Matrices, Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy, dot, fill, multiply
 from ..kernels.records import Densities, Parameters, Size, new_parameters
 

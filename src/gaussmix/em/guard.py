@@ -7,10 +7,10 @@ returned is never shrunk.
 
 import math
 
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrices, Matrix, flat
 from ..families.floors import count_at_floor
-from ..kernels.language.routines import routine
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Matrices, Matrix, flat
 from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply
 from ..kernels.records import Parameters
 from .loop import Run

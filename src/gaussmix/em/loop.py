@@ -2,12 +2,12 @@
 
 import math
 
+from ..compiled.routines import call, routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrix, Vector, flat
 from ..families.maximise import maximise, project
 from ..families.workspace import Model
 from ..kernels.densities import prepare
-from ..kernels.language.routines import call, routine
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy
 from ..kernels.records import LOGLIK, Densities, Parameters, Statistics, Sweep
 from ..kernels.sweep import sweep_rows

@@ -2,9 +2,9 @@
 
 import math
 
+from ..compiled.routines import routine
+from ..compiled.views import Vector, flat
 from ..families.workspace import FREE, Model
-from ..kernels.language.routines import routine
-from ..kernels.language.views import Vector, flat
 from ..kernels.matrices import copy
 from ..kernels.records import Parameters
 

@@ -2,13 +2,13 @@
 
 import math
 
+from ..compiled.blocks import load, span, store, total, zeros
+from ..compiled.functions import choose
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrix, Vector, flat
 from ..families.maximise import maximise
 from ..kernels.densities import prepare
-from ..kernels.language.blocks import load, span, store, total, zeros
-from ..kernels.language.functions import choose
-from ..kernels.language.routines import routine
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK, LOGLIK, Sweep
 from ..kernels.sweep import sweep_rows

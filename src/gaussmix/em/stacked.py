@@ -2,9 +2,9 @@
 
 import math
 
-from ..kernels.language.routines import routine
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Indices, Matrices, Matrix, Vector, address_of, flat
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Indices, Matrices, Matrix, Vector, address_of, flat
 from ..kernels.matrices import copy, fill
 from ..kernels.records import Rows, Sweep
 from .guard import Guard, judge

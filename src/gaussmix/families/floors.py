@@ -2,8 +2,8 @@
 
 import math
 
-from ..kernels.language.routines import routine
-from ..kernels.language.views import Matrix, Vector, flat
+from ..compiled.routines import routine
+from ..compiled.views import Matrix, Vector, flat
 from ..kernels.matrices import cholesky, copy
 from .rotations import diagonalise, reset_axes
 from .workspace import Model

@@ -2,9 +2,9 @@
 
 import math
 
+from ..compiled.routines import call, routine
+from ..compiled.views import Matrices, flat
 from ..kernels.densities import find_precisions
-from ..kernels.language.routines import call, routine
-from ..kernels.language.views import Matrices, flat
 from ..kernels.matrices import copy, dot
 from ..kernels.records import Densities, Parameters, Statistics
 from .floors import column_at_floor, lift_to_floor

@@ -2,8 +2,8 @@
 
 import math
 
-from ..kernels.language.routines import routine
-from ..kernels.language.views import Matrices, Matrix, flat
+from ..compiled.routines import routine
+from ..compiled.views import Matrices, Matrix, flat
 from ..kernels.matrices import fill, multiply, transpose
 
 

@@ -6,7 +6,7 @@ that the rule allows.
 
 import math
 
-from ..kernels.language.routines import routine
+from ..compiled.routines import routine
 from ..kernels.matrices import add_multiple, copy, fill
 from .workspace import Model
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ..compiled.routines import Routine
 from ..errors import GaussmixError
-from ..kernels.language.routines import Routine
 from ..kernels.records import Form
 from . import spectra, updates
 

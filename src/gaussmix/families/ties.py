@@ -1,7 +1,7 @@
 """The M step for parameters that are fixed, or multiples of a shared value."""
 
-from ..kernels.language.routines import routine
-from ..kernels.language.views import Matrices, Vector, flat
+from ..compiled.routines import routine
+from ..compiled.views import Matrices, Vector, flat
 from ..kernels.matrices import add_multiple, copy, fill
 from ..kernels.records import Parameters
 from .workspace import FIXED, FREE, Model, Ties

@@ -2,8 +2,8 @@
 
 import math
 
-from ..kernels.language.routines import call, routine
-from ..kernels.language.views import Matrices, Matrix, Vector, flat
+from ..compiled.routines import call, routine
+from ..compiled.views import Matrices, Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, transpose
 from .floors import add_floor, column_at_floor
 from .rotations import diagonalise, express, reset_axes, turn_axes, turn_matrix

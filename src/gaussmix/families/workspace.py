@@ -1,7 +1,7 @@
 """Everything that the M step knows about the model."""
 
-from ..kernels.language.structs import Struct
-from ..kernels.language.views import Indices, Matrices, Matrix, Vector
+from ..compiled.structs import Struct
+from ..compiled.views import Indices, Matrices, Matrix, Vector
 
 
 class Ties(Struct):

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats, Integers, column_name
+from ..compiled.structs import data_address
 from ..errors import GaussmixError
 from ..threads import each
 from .extremes import Extremes, find_extremes
-from .language.structs import data_address
 from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, Tile, lane_of, new_tile
 from .shelf import Shelf, shelf_for
 from .sweep import CUTOFF, new_sweep, sweep_rows

@@ -2,8 +2,8 @@
 
 import math
 
-from .language.routines import routine
-from .language.views import flat
+from ..compiled.routines import routine
+from ..compiled.views import flat
 from .matrices import add_multiple, cholesky, copy, fill, invert_lower, multiply, transpose
 from .records import Densities, Parameters
 

@@ -1,9 +1,9 @@
 """The E step on one tile: log densities, then posteriors."""
 
-from .language.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
-from .language.functions import any_above, choose, exp, finite, log
-from .language.routines import call, routine
-from .language.views import LaneMatrix, LaneVector
+from ..compiled.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
+from ..compiled.functions import any_above, choose, exp, finite, log
+from ..compiled.routines import call, routine
+from ..compiled.views import LaneMatrix, LaneVector
 from .records import CHUNK, CHUNK_VECTORS, DOUBT, ENTROPY, LOGLIK, Sweep, Tile
 
 _PANEL_ROWS = 4

@@ -2,11 +2,11 @@
 
 import math
 
-from .language.blocks import load, span, store
-from .language.functions import choose
-from .language.routines import routine
-from .language.structs import Struct
-from .language.views import Matrix
+from ..compiled.blocks import load, span, store
+from ..compiled.functions import choose
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrix
 from .loading import load_tile
 from .records import CHUNK, Rows, Tile
 

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
+from ..compiled.blocks import load, span, store, zeros
+from ..compiled.routines import routine
+from ..compiled.views import Matrix
 from .densities import LOG_TWO_PI
 from .expectation import diagonal_log_density, full_log_density
-from .language.blocks import load, span, store, zeros
-from .language.routines import routine
-from .language.views import Matrix
 from .moments import add_moments, weigh
 from .records import CHUNK, Gaps, Sweep
 

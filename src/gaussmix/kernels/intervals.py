@@ -2,10 +2,10 @@
 
 import math
 
+from ..compiled.routines import routine
+from ..compiled.views import Vector
 from .densities import LOG_TWO_PI
 from .expectation import diagonal_log_densities
-from .language.routines import routine
-from .language.views import Vector
 from .moments import accumulate_each, weigh
 from .records import Sweep
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .language.blocks import gather, lane_offsets, span, store
-from .language.routines import routine
-from .language.views import Indices, LaneMatrix, vector_at
+from ..compiled.blocks import gather, lane_offsets, span, store
+from ..compiled.routines import routine
+from ..compiled.views import Indices, LaneMatrix, vector_at
 from .records import CHUNK, VECTOR, Rows, Tile
 
 

@@ -2,9 +2,9 @@
 
 import math
 
-from .language.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
-from .language.routines import routine
-from .language.views import Matrix, Vector
+from ..compiled.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
+from ..compiled.routines import routine
+from ..compiled.views import Matrix, Vector
 
 _VECTOR = Shape(1, 1)
 _FOUR = Shape(1, 4)

@@ -1,6 +1,6 @@
 """The sums that the M step needs, from one tile's posteriors."""
 
-from .language.blocks import (
+from ..compiled.blocks import (
     Shape,
     add_lower_totals,
     add_totals,
@@ -13,9 +13,9 @@ from .language.blocks import (
     total,
     zeros,
 )
-from .language.functions import choose
-from .language.routines import routine
-from .language.views import LaneMatrix, LaneVector, Matrix, Vector, address_of
+from ..compiled.functions import choose
+from ..compiled.routines import routine
+from ..compiled.views import LaneMatrix, LaneVector, Matrix, Vector, address_of
 from .records import CHUNK, GROUP_ROWS, PAD, VECTOR, Sweep, Tile
 
 _GROUP = Shape(GROUP_ROWS, 1)

@@ -2,10 +2,10 @@
 
 import math
 
-from .language.blocks import load, span, store
-from .language.functions import choose
-from .language.routines import routine
-from .language.views import LaneVector
+from ..compiled.blocks import load, span, store
+from ..compiled.functions import choose
+from ..compiled.routines import routine
+from ..compiled.views import LaneVector
 from .records import CHUNK, Sweep, Tile
 
 

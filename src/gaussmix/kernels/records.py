@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .language.blocks import HOST, Shape
-from .language.structs import Struct
-from .language.views import (
+from ..compiled.blocks import HOST, Shape
+from ..compiled.structs import Struct
+from ..compiled.views import (
     Indices,
     LaneMatrices,
     LaneMatrix,

@@ -1,12 +1,12 @@
 """The E step's results for each row, written out."""
 
+from ..compiled.blocks import load, span, store, total, zeros
+from ..compiled.functions import choose, log
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Indices, Matrix, Vector
 from .expectation import find_log_densities, find_posteriors, find_top
 from .incomplete import fill_in
-from .language.blocks import load, span, store, total, zeros
-from .language.functions import choose, log
-from .language.routines import routine
-from .language.structs import Struct
-from .language.views import Indices, Matrix, Vector
 from .loading import load_tile
 from .moments import weigh
 from .records import CHUNK, Sweep

@@ -1,5 +1,6 @@
 """The sweep: one fused pass that takes rows to statistics."""
 
+from ..compiled.routines import call, routine
 from .expectation import (
     diagonal_log_densities,
     find_log_densities,
@@ -9,7 +10,6 @@ from .expectation import (
 )
 from .incomplete import accumulate_incomplete, incomplete_log_densities, new_gaps
 from .intervals import accumulate_intervals, interval_log_densities
-from .language.routines import call, routine
 from .loading import load_tile
 from .matrices import fill
 from .moments import accumulate_each, accumulate_pooled, add_blur, recentre_pooled
