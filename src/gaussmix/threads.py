@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,7 +13,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-_job = threading.local()
+class _Job(threading.local):
+    watched: tuple[threading.Event, ...] = ()  # any of these cancels what this thread is doing
+
+
+_job = _Job()
 
 
 class _Cancelled(BaseException):
@@ -22,8 +26,32 @@ class _Cancelled(BaseException):
 
 def stop_if_cancelled() -> None:
     """For long jobs to call now and then: Ctrl-C, or an error in one job, ends all that belong with it."""
-    if any(event.is_set() for event in getattr(_job, "watched", ())):
-        raise _Cancelled
+    for event in _job.watched:
+        if event.is_set():
+            raise _Cancelled
+
+
+def shielded(function: Callable[[], Result]) -> Result:
+    """`function()`, where no signal can land in it. Ctrl-C returns at once, and cancels it like a job."""
+    if threading.current_thread() is not threading.main_thread():
+        return function()
+    outcome, abandoned = Future[Result](), threading.Event()
+
+    def work() -> None:
+        _job.watched = watched
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    watched, helper = (*_job.watched, abandoned), threading.Thread(target=work, name="gaussmix")
+    try:
+        helper.start()
+        outcome.exception()
+        helper.join()
+    finally:
+        abandoned.set()
+    return outcome.result()
 
 
 @cache
@@ -47,10 +75,10 @@ def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting, failed = iter(range(len(items))), threading.Event()
-    watched = (*getattr(_job, "watched", ()), failed)
+    watched = (*_job.watched, failed)
 
     def work() -> None:
-        outer, _job.watched = getattr(_job, "watched", ()), watched
+        outer, _job.watched = _job.watched, watched
         try:
             for i in waiting:
                 results[i] = function(items[i])

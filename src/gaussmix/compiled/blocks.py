@@ -11,30 +11,27 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 from numba import config, types
-from numba.core import cgutils
-from numba.core.imputils import lower_constant
-from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, lower_getattr, models, register_model, typeof_impl
 
-from .views import INDEX, locate, split_index, unpack
+from .calls import CHECKED, INDEX, fail_outside
+from .internals import cgutils, lower_constant, templates
+from .views import locate, split_index, unpack
 
 
 class Host(NamedTuple):
     vector_bytes: int
     registers: int
-    description: str
 
 
 def _inspect_host() -> Host:
     features = config.CPU_FEATURES
     if features is None:
         features = binding.get_host_cpu_features().flatten()
-    description = f"{config.CPU_NAME or binding.get_host_cpu_name()} {features}"
     if "+avx512f" in features:
-        return Host(64, 32, description)
+        return Host(64, 32)
     if "+avx" in features:
-        return Host(32, 16, description)
-    return Host(16, 32 if "+neon" in features else 16, description)
+        return Host(32, 16)
+    return Host(16, 32 if "+neon" in features else 16)
 
 
 HOST = _inspect_host()
@@ -143,15 +140,19 @@ def _transpose(context: Any, builder: Any, block: Block, value: Any) -> Any:
     return Block(block.dtype, block.vectors, block.rows).build(builder, lambda i, j: cells[j][i])
 
 
-def _element(builder: Any, view: Any, index: Any, down: int, across: int) -> Any:
-    """The address of the element `down` rows and `across` columns from `view[index]`."""
-    corner = locate(builder, view, split_index(builder, index))
-    stride = unpack(builder, view)[1][-1]
-    return builder.gep(corner, [builder.add(builder.mul(stride, INDEX(down)), INDEX(across))])
+def _elements(builder: Any, view: Any, index: Any, rows: int, columns: int) -> Callable[[int, int], Any]:
+    """The addresses in a rectangle of this size whose corner is `view[index]`, by row and column."""
+    index, shape = split_index(builder, index), unpack(builder, view)[1]
+    if len(index) != len(shape) or (rows > 1 and len(shape) == 1):
+        raise TypeError(f"A block of {rows} rows at {len(index)} indices does not fit a view of {len(shape)} axes")
+    corner = locate(builder, view, index, rows, columns)
+    return lambda i, j: builder.gep(corner, [builder.add(builder.mul(shape[-1], INDEX(i)), INDEX(j))])
 
 
-def _vector_at(builder: Any, view: Any, index: Any, block: Block, i: int, j: int) -> Any:
-    return builder.bitcast(_element(builder, view, index, i, j * block.vector.count), block.vector.as_pointer())
+def _vectors(builder: Any, view: Any, index: Any, block: Block) -> Callable[[int, int], Any]:
+    lanes = block.vector.count
+    element = _elements(builder, view, index, block.rows, block.vectors * lanes)
+    return lambda i, j: builder.bitcast(element(i, j * lanes), block.vector.as_pointer())
 
 
 @intrinsic
@@ -178,9 +179,8 @@ def load(typing: Any, view: Any, index: Any, shape: Any) -> Any:
     block = Block(view.dtype, shape.rows, shape.vectors)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return block.build(
-            builder, lambda i, j: builder.load(_vector_at(builder, args[0], args[1], block, i, j), align=1)
-        )
+        vector = _vectors(builder, args[0], args[1], block)
+        return block.build(builder, lambda i, j: builder.load(vector(i, j), align=1))
 
     return block(view, index, shape), emit
 
@@ -188,11 +188,12 @@ def load(typing: Any, view: Any, index: Any, shape: Any) -> Any:
 @intrinsic
 def store(typing: Any, view: Any, index: Any, block: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = _vectors(builder, args[0], args[1], block)
         for i, row in enumerate(block.cells(builder, args[2])):
             for j, cell in enumerate(row):
-                builder.store(cell, _vector_at(builder, args[0], args[1], block, i, j), align=1)
+                builder.store(cell, vector(i, j), align=1)
 
-    return types.none(view, index, block), emit
+    return (types.none(view, index, block), emit) if block.dtype == view.dtype else None
 
 
 @intrinsic
@@ -201,9 +202,11 @@ def spread(typing: Any, view: Any, index: Any, shape: Any) -> Any:
     block = Block(view.dtype, shape.rows, 1)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        down = view.ndim > 1
+        element = _elements(builder, args[0], args[1], *((block.rows, 1) if down else (1, block.rows)))
+
         def cell(i: int, j: int) -> Any:
-            offset = (i, 0) if view.ndim > 1 else (0, i)
-            return splat(builder, block.vector, builder.load(_element(builder, args[0], args[1], *offset)))
+            return splat(builder, block.vector, builder.load(element(i, 0) if down else element(0, i)))
 
         return block.build(builder, cell)
 
@@ -216,26 +219,42 @@ def lane_offsets(typing: Any, like: Any, offsets: Any, start: Any) -> Any:
     lanes = Block(like.dtype, 1, 1).vector.count
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.pack_array(
-            builder, [builder.load(_element(builder, args[1], args[2], 0, i)) for i in range(lanes)]
-        )
+        element = _elements(builder, args[1], args[2], 1, lanes)
+        return cgutils.pack_array(builder, [builder.load(element(0, i)) for i in range(lanes)])
 
     return types.UniTuple(types.int64, lanes)(like, offsets, types.int64), emit
 
 
+def _gather(context: Any, builder: Any, block: Block, stored: Any, address: Any, offsets: Any) -> Any:
+    vector = block.vector(ir.Undefined)
+    for lane, offset in enumerate(cgutils.unpack_tuple(builder, offsets)):
+        pointer = builder.inttoptr(builder.add(address, offset), context.get_value_type(stored).as_pointer())
+        value = context.cast(builder, builder.load(pointer, align=1), stored, block.dtype)
+        vector = builder.insert_element(vector, value, INDEX(lane))
+    return block.build(builder, lambda i, j: vector)
+
+
 @intrinsic
-def gather(typing: Any, like: Any, stored: Any, address: Any, offsets: Any) -> Any:
-    """The vector of the values at `address + offsets` (bytes), which have the type of `stored`."""
-    block = Block(like.dtype, 1, 1)
-    source = getattr(stored, "dtype", stored)
+def gather(typing: Any, vector: Any, offsets: Any) -> Any:
+    """The elements of a vector that lie at these offsets, in bytes."""
+    block = Block(vector.dtype, 1, 1)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = block.vector(ir.Undefined)
-        for lane, offset in enumerate(cgutils.unpack_tuple(builder, args[3])):
-            pointer = builder.inttoptr(builder.add(args[2], offset), context.get_value_type(source).as_pointer())
-            value = context.cast(builder, builder.load(pointer, align=1), source, block.dtype)
-            vector = builder.insert_element(vector, value, INDEX(lane))
-        return block.build(builder, lambda i, j: vector)
+        pointer, (length,) = unpack(builder, args[0])
+        for offset in cgutils.unpack_tuple(builder, args[1]) if CHECKED else ():
+            fail_outside(builder, builder.sdiv(offset, INDEX(vector.dtype.bitwidth // 8)), length)
+        return _gather(context, builder, block, vector.dtype, builder.ptrtoint(pointer, INDEX), args[1])
+
+    return block(vector, offsets), emit
+
+
+@intrinsic
+def gather_at(typing: Any, like: Any, stored: Any, address: Any, offsets: Any) -> Any:
+    """The numbers at `address + offsets`, which have the type of `stored`. The caller checks the bounds."""
+    block = Block(like.dtype, 1, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _gather(context, builder, block, stored, args[2], args[3])
 
     return block(like, stored, types.int64, offsets), emit
 
@@ -289,9 +308,10 @@ def total(typing: Any, block: Any) -> Any:
 def _total_adder(lower: bool) -> Any:
     def add(typing: Any, view: Any, index: Any, block: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            element = _elements(builder, args[0], args[1], block.rows, block.vectors)
             for i, row in enumerate(block.cells(builder, args[2])):
                 for j, value in enumerate(_lane_sums(builder, row[: i + 1] if lower else row)):
-                    pointer = _element(builder, args[0], args[1], i, j)
+                    pointer = element(i, j)
                     builder.store(builder.fadd(builder.load(pointer), value), pointer)
 
         return types.none(view, index, block), emit

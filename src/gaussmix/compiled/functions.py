@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .blocks import broadcast, elementwise
+from .internals import cgutils
 
 
 class _Lanes:

@@ -1,18 +1,21 @@
 """Arrays as compiled code sees them: a pointer and a shape, in C order.
 
-A view is indexed like the NumPy array behind it, with whole non-negative numbers only and no bounds check.
+A view is indexed like the NumPy array behind it, with whole non-negative numbers only. The checked mode
+verifies every index.
 """
 
 import operator
+from collections.abc import Container
 from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, lower_getattr, models, register_model
 from numpy.typing import NDArray
+
+from .calls import CHECKED, INDEX, fail_outside
+from .internals import cgutils, templates
 
 LANE = "lane"  # float64, or float32 in the single-precision variant of a routine
 
@@ -23,8 +26,6 @@ Indices = Annotated[NDArray[np.int64], "int64", 1]
 LaneVector = Annotated[NDArray[Any], LANE, 1]
 LaneMatrix = Annotated[NDArray[Any], LANE, 2]
 LaneMatrices = Annotated[NDArray[Any], LANE, 3]
-
-INDEX = ir.IntType(64)
 
 
 class View(types.Type):
@@ -54,15 +55,26 @@ def split_index(builder: Any, index: Any) -> list[Any]:
     return [index] if isinstance(index.type, ir.IntType) else cgutils.unpack_tuple(builder, index)
 
 
-def locate(builder: Any, view: Any, index: list[Any]) -> Any:
-    """The address of `view[index]`."""
+def locate(builder: Any, view: Any, index: list[Any], rows: int = 1, columns: int = 1) -> Any:
+    """The address of `view[index]`, from which so many rows and columns will be used."""
     pointer, shape = unpack(builder, view)
+    if CHECKED:
+        extents = [*[1] * len(shape), rows, columns][-len(shape) :]
+        for first, extent, size in zip(index, extents, shape, strict=False):
+            fail_outside(builder, first, size)
+            if extent > 1:
+                fail_outside(builder, builder.add(first, INDEX(extent - 1)), size)
     offset = index[0]
     for axis, size in enumerate(shape[1:], 1):
         offset = builder.mul(offset, size, flags=["nsw"])
         if axis < len(index):
             offset = builder.add(offset, index[axis], flags=["nsw"])
     return builder.gep(pointer, [offset], inbounds=True)
+
+
+def _is_index(index: Any, lengths: Container[int]) -> bool:
+    parts = list(index) if isinstance(index, types.BaseTuple) else [index]
+    return len(parts) in lengths and all(isinstance(part, types.Integer) for part in parts)
 
 
 def _whole(index: Any) -> Any:
@@ -77,9 +89,9 @@ class _Indexing(templates.AbstractTemplate):
         match args:
             case [View() as view]:
                 return types.int64(view)
-            case [View() as view, index]:
+            case [View() as view, index] if _is_index(index, range(1, view.ndim + 1)):
                 return view.element(index)(view, _whole(index))
-            case [View() as view, index, _]:
+            case [View() as view, index, _] if _is_index(index, [view.ndim]):
                 return types.none(view, _whole(index), view.dtype)
         return None
 
@@ -138,7 +150,7 @@ def address_of(typing: Any, view: Any) -> Any:
 
 @intrinsic
 def vector_at(typing: Any, like: Any, address: Any, length: Any) -> Any:
-    """The numbers of the type of `like` that lie side by side at an address."""
+    """The numbers of the type of `like` that lie side by side at an address. The caller checks the bounds."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.inttoptr(args[1], context.get_value_type(like).as_pointer())

@@ -2,7 +2,7 @@
 
 import math
 
-from ..compiled.routines import call, routine
+from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrix, Vector, flat
 from ..families.maximise import maximise, project
@@ -60,7 +60,7 @@ def advance(run: Run) -> None:
     """Judge the trial by its statistics, and set up the next one."""
     model = run.model
     if model.find_log_prior:
-        call(model.find_log_prior, model, run.trial, run.densities)
+        model.find_log_prior(model, run.trial, run.densities)
     objective = run.statistics.totals[LOGLIK] + model.log_prior
     rose = objective >= run.objective + (_ridge_cost(run) if model.ridge > 0 else 0.0)
     if run.leap > 0 and not rose:

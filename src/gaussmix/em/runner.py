@@ -50,8 +50,8 @@ class Runner:
         stored = size.covariance_shape[1:]
         oriented = family.curved and size.form != Form.DIAGONAL
         model = Model(
-            update=family.update.address(),
-            rule=family.rule.address(),
+            update=family.update,
+            rule=family.rule,
             curved=family.curved,
             tied=size.form == Form.TIED,
             floors=np.zeros((k, d)),
@@ -98,7 +98,7 @@ class Runner:
         run, sweep = self._run, self._sweep
         self._set_up(problem, stopping)
         sweep.rows = rows if isinstance(rows, Rows) else NO_ROWS
-        sweep.prune = prune.address() if sweep.rows.nearby and problem.k >= _LEAST_PRUNED else 0
+        sweep.prune = prune if sweep.rows.nearby and problem.k >= _LEAST_PRUNED else None
         try:
             self._start(start, stopping.borrowed_rows)
             trace: list[float] = []
@@ -149,7 +149,7 @@ class Runner:
         run.max_steps, run.tol, run.textbook = stopping.max_steps, stopping.tol, stopping.textbook
         run.calm_gain, run.target = stopping.calm * problem.n, stopping.target
         self._guard.healthy_only = stopping.healthy_only
-        self._sweep.cutoff, self._sweep.prune = stopping.cutoff, 0
+        self._sweep.cutoff, self._sweep.prune = stopping.cutoff, None
 
     def _start(self, start: Components | Seed, borrowed_rows: float) -> None:
         run, seeding = self._run, self._seeding
@@ -197,15 +197,15 @@ class Runner:
         set_noise(run.densities, problem.noise)
         if prior:
             model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior
-            model.find_log_prior = find_log_prior.address()
+            model.find_log_prior = find_log_prior
         elif model.find_log_prior:
-            model.prior_mean_count = model.prior_count = model.log_prior = model.find_log_prior = 0
-            model.prior_scatter = np.zeros((0, 0))
-        model.weight_ties, model.constrain_means, model.constrain_covariances = _NO_TIES, 0, 0
+            model.prior_mean_count = model.prior_count = model.log_prior = 0
+            model.prior_scatter, model.find_log_prior = np.zeros((0, 0)), None
+        model.weight_ties, model.constrain_means, model.constrain_covariances = _NO_TIES, None, None
         if bindings:
             model.weight_ties, model.mean_ties, model.covariance_ties = (Ties(**b._asdict()) for b in bindings)
-            model.constrain_means = tie_means.address() if bindings.means.active else 0
-            model.constrain_covariances = tie_covariances.address() if bindings.covariances.active else 0
+            model.constrain_means = tie_means if bindings.means.active else None
+            model.constrain_covariances = tie_covariances if bindings.covariances.active else None
 
 
 _NO_GEOMETRY = Geometry()

@@ -2,7 +2,7 @@
 
 import math
 
-from ..compiled.routines import call, routine
+from ..compiled.routines import routine
 from ..compiled.views import Matrices, flat
 from ..kernels.densities import find_precisions
 from ..kernels.matrices import copy, dot
@@ -27,7 +27,7 @@ def maximise(model: Model, statistics: Statistics, current: Parameters, result: 
                 counts[j] + pull + _TINY
             )
     if model.constrain_means:
-        call(model.constrain_means, model, counts, current, result)
+        model.constrain_means(model, counts, current, result)
     for j in range(k):
         model.shares[j] = counts[j] + model.prior_count + _TINY
         _sample_covariance(model, statistics, current, result, j)
@@ -68,8 +68,8 @@ def restrict(model: Model, covariances: Matrices) -> None:
     for j in range(len(shares)):
         shares[j] /= rows
     if model.constrain_covariances:
-        call(model.constrain_covariances, model, covariances)
-    call(model.update, model, covariances)
+        model.constrain_covariances(model, covariances)
+    model.update(model, covariances)
     model.oriented = True
     for j in range(len(shares) if model.guarded else 0):
         covariance = covariances[j]
@@ -81,7 +81,7 @@ def restrict(model: Model, covariances: Matrices) -> None:
         if model.floored[j] >= 0 and not model.curved:  # in a curved family, lifting would break the structure
             lift_to_floor(model, covariance)
     if model.constrain_covariances:
-        call(model.constrain_covariances, model, covariances)
+        model.constrain_covariances(model, covariances)
 
 
 @routine
@@ -90,7 +90,7 @@ def project(model: Model, parameters: Parameters) -> None:
     copy(parameters.weights, model.counts)
     tie_weights(model.weight_ties, model.counts, parameters.weights)
     if model.constrain_means:
-        call(model.constrain_means, model, model.counts, parameters, parameters)
+        model.constrain_means(model, model.counts, parameters, parameters)
     for j in range(len(model.shares)):
         model.shares[j] = model.counts[j] + _TINY
     restrict(model, parameters.covariances)

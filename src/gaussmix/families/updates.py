@@ -2,7 +2,7 @@
 
 import math
 
-from ..compiled.routines import call, routine
+from ..compiled.routines import routine
 from ..compiled.views import Matrices, Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, transpose
 from .floors import add_floor, column_at_floor
@@ -41,7 +41,7 @@ def along_columns(model: Model, covariances: Matrices) -> None:
     for j in range(k):
         for c in range(d):
             model.spectra[j, c] = max(covariances[j, 0, c], _LEAST * model.floors[j, c])
-    call(model.rule, model)
+    model.rule(model)
     copy(flat(model.spectra), flat(covariances))
 
 
@@ -58,7 +58,7 @@ def _apply_rule(model: Model) -> None:
     for j in range(k):
         for c in range(d):
             model.spectra[j, c] = max(model.rotated[j, c, c], 1e-20 * abs(model.rotated[j, 0, 0]))
-    call(model.rule, model)
+    model.rule(model)
 
 
 @routine

@@ -1,7 +1,11 @@
 """Everything that the M step knows about the model."""
 
+from collections.abc import Callable
+from typing import Self
+
 from ..compiled.structs import Struct
 from ..compiled.views import Indices, Matrices, Matrix, Vector
+from ..kernels.records import Densities, Parameters
 
 
 class Ties(Struct):
@@ -17,9 +21,9 @@ FIXED = -2
 
 
 class Model(Struct):
-    # The family: addresses of the covariance update, and of the rule that it applies to the spectra.
-    update: int
-    rule: int
+    # The family: the covariance update, and the rule that it applies to the spectra.
+    update: Callable[[Self, Matrices], None]
+    rule: Callable[[Self], None]
     curved: bool  # a weighted average of two members can fall outside the family
     tied: bool
     precision: float  # the gain in log-likelihood for each row at which an iterative update stops
@@ -34,11 +38,11 @@ class Model(Struct):
     prior_mean_count: float
     prior_scatter: Matrix
     prior_count: float
-    find_log_prior: int  # an address, or 0
+    find_log_prior: Callable[[Self, Parameters, Densities], None] | None
     log_prior: float
 
-    constrain_means: int  # addresses, or 0
-    constrain_covariances: int
+    constrain_means: Callable[[Self, Vector, Parameters, Parameters], None] | None
+    constrain_covariances: Callable[[Self, Matrices], None] | None
     weight_ties: Ties
     mean_ties: Ties
     covariance_ties: Ties

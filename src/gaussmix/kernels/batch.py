@@ -67,11 +67,13 @@ class Batch(NamedTuple):
     def rows(self, columns: Integers | None = None) -> Rows:
         """The record for compiled code, which keeps this batch alive."""
         values = self.values
+        offsets = np.arange(values.shape[1]) * values.strides[1]
         rows = Rows(
             address=data_address(values),
+            length=len(values),
             count=len(values if self.order is None else self.order),
             stride=values.strides[0],
-            columns=(np.arange(values.shape[1]) if columns is None else columns) * values.strides[1],
+            columns=(offsets if columns is None else offsets[columns]),
             single=values.itemsize == 4,
         )
         for name, part in zip(self._fields, self, strict=True):

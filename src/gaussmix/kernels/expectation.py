@@ -1,8 +1,9 @@
 """The E step on one tile: log densities, then posteriors."""
 
 from ..compiled.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
+from ..compiled.calls import allow_interrupt, check_index
 from ..compiled.functions import any_above, choose, exp, finite, log
-from ..compiled.routines import call, routine
+from ..compiled.routines import routine
 from ..compiled.views import LaneMatrix, LaneVector
 from .records import CHUNK, CHUNK_VECTORS, DOUBT, ENTROPY, LOGLIK, Sweep, Tile
 
@@ -33,6 +34,7 @@ def full_log_density(
                 panel += spread(factor, (i, c), _PANEL) * load(strip, (c, 0), CHUNK)
             distance += sum_rows(panel * panel)
         store(result, t, finite(constant - 0.5 * distance))
+        allow_interrupt()
 
 
 @routine
@@ -58,6 +60,7 @@ def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> 
                 z = (load(x, (c, t), _PAIR) - spread(centre, c, _PAIR)) * spread(scale, c, _PAIR)
                 squares += z * z
             store(result, (j, t), finite(constants[j] - 0.5 * sum_rows(squares)))
+        allow_interrupt()
 
 
 @routine
@@ -88,6 +91,7 @@ def shared_log_densities(sweep: Sweep) -> None:
             for c in range(min(i + _PANEL_ROWS, d) if densities.tied else d):
                 panel += spread(basis, (i, c), _PANEL) * (load(x, (c, t), CHUNK) - origin[c])
             store(tile.altered, (i, t), panel)
+        allow_interrupt()
     diagonal_log_density(sweep, tile.altered, 0, tile.live_components)
 
 
@@ -101,13 +105,13 @@ def find_log_densities(sweep: Sweep) -> None:
         tile.live[j] = j
     tile.live_components = k
     if sweep.prune:
-        call(sweep.prune, sweep)
+        sweep.prune(sweep)
     tile.live_count = tile.live_components + classes - k
     if classes > k:
         tile.live[tile.live_components] = k
         for t in range(0, tile.padded, step):
             store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
-    call(sweep.log_densities, sweep)
+    sweep.log_densities(sweep)
     if len(sweep.rows.blur):
         for i in range(tile.live_components):
             j = tile.live[i]
@@ -117,11 +121,14 @@ def find_log_densities(sweep: Sweep) -> None:
                 for c in range(len(sharpness)):
                     log_density -= 0.5 * sharpness[c] * load(blur, (c, t), CHUNK)
                 store(result, (j, t), finite(log_density))
-    for t in range(tile.count if len(labels) else 0):
+    # A lone class takes every row, whatever its label: that is how the moments of labelled rows are found.
+    for t in range(tile.count if len(labels) and classes > 1 else 0):
         label = labels[tile.ids[t]]
-        for j in range(classes if label >= 0 else 0):
-            if j != label:
-                result[j, t] = 2 * min(result[label, t], 0.0) - 1000  # out of reach, yet finite
+        if label >= 0:
+            check_index(label, k)
+            for j in range(classes):
+                if j != label:
+                    result[j, t] = 2 * min(result[label, t], 0.0) - 1000  # out of reach, yet finite
 
 
 @routine

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from ..compiled.blocks import load, span, store, zeros
+from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
 from ..compiled.views import Matrix
 from .densities import LOG_TWO_PI
@@ -64,6 +65,7 @@ def _invert(matrix: Matrix, size: int) -> float:
                 matrix[i, p] = 0.0
                 for c in range(size):
                     matrix[i, c] -= factor * pivot_row[c]
+        allow_interrupt()
     return log_determinant
 
 
@@ -77,7 +79,7 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
         sweep.gaps.conditional,
     )
     x, filled, pull, mean, d = tile.x, tile.altered, tile.strip, densities.means[j], len(sweep.rows.columns)
-    precision = densities.precisions[0 if densities.tied else j]
+    precision = densities.precisions[0 if densities.tied else j] if len(conditional) else conditional
     correlated = gaps if len(conditional) else 0
     for a in range(correlated):
         for b in range(gaps):

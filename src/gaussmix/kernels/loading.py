@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..compiled.blocks import gather, lane_offsets, span, store
+from ..compiled.blocks import gather_at, lane_offsets, span, store
+from ..compiled.calls import CHECKED, check_index
 from ..compiled.routines import routine
 from ..compiled.views import Indices, LaneMatrix, vector_at
 from .records import CHUNK, VECTOR, Rows, Tile
@@ -22,6 +23,8 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
             ids[t] = start + t
     for t in range(count, padded):
         ids[t], weights[t] = ids[count - 1], 0
+    for t in range(count if CHECKED else 0):
+        check_index(ids[t], rows.length)
     if stride == (4 if rows.single else 8) and len(order) == 0 and count == padded:
         _copy_columns(tile.x, rows.address + start * stride, count, rows.columns, rows.single)
     else:
@@ -62,6 +65,6 @@ def _gather_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, col
         picks = lane_offsets(x, offsets, t)
         for c in range(len(columns)):
             if single:
-                store(x, (c, t), gather(x, np.float32(0), address + columns[c], picks))
+                store(x, (c, t), gather_at(x, np.float32(0), address + columns[c], picks))
             else:
-                store(x, (c, t), gather(x, 0.0, address + columns[c], picks))
+                store(x, (c, t), gather_at(x, 0.0, address + columns[c], picks))

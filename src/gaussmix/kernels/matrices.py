@@ -3,6 +3,7 @@
 import math
 
 from ..compiled.blocks import Shape, load, span, spread, store, sum_rows, total, zeros
+from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
 from ..compiled.views import Matrix, Vector
 
@@ -78,6 +79,7 @@ def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
             for c in range(d):
                 blocks += spread(a, (i, c), _PANEL) * load(b, (c, j), _WIDE)
             store(product, (i, j), blocks)
+        allow_interrupt()
     for across in range(wide, d, step):
         j = min(across, d - step)
         for down in range(0, d, _ROWS):

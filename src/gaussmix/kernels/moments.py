@@ -110,9 +110,9 @@ def _pack(tile: Tile, x: LaneMatrix, d: int, r: LaneVector, start: int, count: i
     packed, weights, offsets = tile.packed, tile.packed_weights, tile.offsets
     for t in range(0, count, span(x, VECTOR)):
         picks = lane_offsets(x, offsets, start + t)
-        store(weights, t, gather(x, x, address_of(r), picks))
+        store(weights, t, gather(r, picks))
         for c in range(d):
-            store(packed, (c, t), gather(x, x, address_of(x[c]), picks))
+            store(packed, (c, t), gather(x[c], picks))
     for t in range(count, count + -count % span(x, CHUNK)):
         weights[t] = 0
 

@@ -1,8 +1,9 @@
 """What a sweep reads and writes: rows, a mixture's densities, scratch for one tile, and statistics."""
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +85,8 @@ class Rows(Struct):
     """A table in the caller's memory. The optional arrays have an entry for each row, or none."""
 
     address: int
-    count: int
+    length: int  # of the table
+    count: int  # the rows to visit
     stride: int
     columns: Indices  # byte offsets within a row
     nearby: bool  # consecutive rows lie close together
@@ -271,7 +273,7 @@ class Gaps(Struct):
 
 
 class Sweep(Struct):
-    """One thread's pass over rows. The two steps are addresses, chosen to suit the form and the rows."""
+    """One thread's pass over rows. The steps are chosen to suit the form and the rows."""
 
     rows: Rows
     densities: Densities
@@ -279,6 +281,6 @@ class Sweep(Struct):
     gaps: Gaps
     statistics: Statistics
     cutoff: float  # posteriors below exp(cutoff) count as zero
-    log_densities: int
-    accumulate: int
-    prune: int  # or 0
+    log_densities: Callable[[Self], None]
+    accumulate: Callable[[Self], None]
+    prune: Callable[[Self], None] | None

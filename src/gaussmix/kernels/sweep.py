@@ -1,6 +1,6 @@
 """The sweep: one fused pass that takes rows to statistics."""
 
-from ..compiled.routines import call, routine
+from ..compiled.routines import routine
 from .expectation import (
     diagonal_log_densities,
     find_log_densities,
@@ -23,7 +23,7 @@ def sweep_rows(sweep: Sweep, start: int, stop: int) -> None:
         load_tile(sweep.rows, sweep.tile, first, stop)
         find_log_densities(sweep)
         find_posteriors(sweep)
-        call(sweep.accumulate, sweep)
+        sweep.accumulate(sweep)
         if len(sweep.rows.blur):
             add_blur(sweep)
     if sweep.densities.shared and sweep.densities.tied:
@@ -49,5 +49,5 @@ def new_sweep(size: Size, lane: str = "float64") -> Sweep:
         sweep.gaps = new_gaps(size.d, sweep.tile.capacity, size.form == Form.DIAGONAL)
     elif size.cells == Cells.INTERVALS:
         log_densities, accumulate = interval_log_densities, accumulate_intervals
-    sweep.log_densities, sweep.accumulate = log_densities.address(lane), accumulate.address(lane)
+    sweep.log_densities, sweep.accumulate = log_densities.variant(lane), accumulate.variant(lane)
     return sweep
