@@ -13,6 +13,7 @@ from .distribution.summary import details
 from .families.constraints import Constraints
 from .families.prior import Prior
 from .families.table import ALIASES
+from .sources.weighting import WeightKind
 
 CRITERIA = ("bic", "icl", "aic", "sabic")
 
@@ -31,7 +32,7 @@ class Fit(Summarised):
     covariance: str
     """The family, as mclust's code."""
     n: float
-    """The rows that were used, or their total weight."""
+    """The rows that were used, or their total frequency; with sampling weights, their effective number."""
     loglik: float
     """The total log-likelihood of exactly these parameters."""
     trace: Floats
@@ -48,6 +49,7 @@ class Fit(Summarised):
     _partly_labelled: bool
     _floors: Floats
     _floored: Integers
+    weight_kind: WeightKind | None = None
 
     def __post_init__(self) -> None:
         self.trace.flags.writeable = False

@@ -94,6 +94,7 @@ def test_histogram_with_open_ends(command):
 def test_weights_count_rows_and_a_bad_one_is_located(command):
     Path("w.csv").write_text("x,w\n1.5,2\n2.5,1\n4.5,3\n")
     assert command.json("fit w.csv -k 1 --sample-weight w")["means"] == [[pytest.approx(19 / 6)]]
+    assert command.json("fit w.csv -k 1 --sample-weight w --weight-kind sampling")["n"] == pytest.approx(36 / 14)
     Path("w.csv").write_text("x,w\n1.5,2\n2.5,-1\n4.5,3\n")
     assert "Row 3, column 'w'" in command.refusal("fit w.csv -k 1 --sample-weight w")
 

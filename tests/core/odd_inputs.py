@@ -71,6 +71,7 @@ def check(seed):
     assert fit.converged or any("converged" in note for note in fit.notes), "it stopped silently"
     assert "Log-likelihood" in repr(fit)
     weights = options.get("sample_weight", np.ones(len(rows)))
+    weights = weights * fit.n / weights[~np.isnan(rows).all(axis=1)].sum()
     used = rows[weights > 0]
     assert np.abs(fit.posterior(used).sum(axis=1) - 1).max() < 1e-12, "posteriors do not sum to 1"
     if "labels" not in options:

@@ -179,7 +179,7 @@ def test_sampled_rows_come_in_random_order(n):
 def test_normalised_weights_are_refused_with_the_rescaling(verb, dtype):
     values, _ = groups(0, [150, 150], [0, 6])
     with pytest.raises(gm.GaussmixError, match="Multiply them by 300"):
-        verb(values, 2, sample_weight=np.full(300, 1 / 300, dtype))
+        verb(values, 2, sample_weight=np.full(300, 1 / 300, dtype), weight_kind="frequency")
 
 
 def test_full_covariances_on_very_wide_data_are_refused_and_diagonal_ones_work():

@@ -80,7 +80,10 @@ def fit(
     labels: Annotated[
         str | None, _flag(_ROLES, "Known classes that guide the fit; blank if unknown.", "COLUMN")
     ] = None,
-    sample_weight: Annotated[str | None, _flag(_ROLES, "How many times each row counts.", "COLUMN")] = None,
+    sample_weight: Annotated[str | None, _flag(_ROLES, "Each row's weight.", "COLUMN")] = None,
+    weight_kind: Annotated[
+        str | None, _flag(_ROLES, "frequency or sampling. By default, only whole numbers are frequencies.", "KIND")
+    ] = None,
     intervals: Intervals = None,
     by: Annotated[str | None, _flag(_ROLES, "Fit each group of rows separately.", "COLUMN")] = None,
     each: Annotated[bool, _flag(_ROLES, "Fit each column separately.", _SWITCH, "--each")] = False,

@@ -50,6 +50,8 @@ class Job:
             "constraints": Constraints(**fixed) if self._given & fixed.keys() else None,
             "prior": Prior() if flags["prior"] else None,
             "progress": True,
+            # With --intervals, the weights are a histogram's counts.
+            "weight_kind": flags["weight_kind"] or ("frequency" if "intervals" in self._given else None),
         }
         self.threads = Options(**self._options).threads
 
@@ -63,6 +65,8 @@ class Job:
         for name, others, reason in _CONFLICTS:
             if name in self._given and (clashes := [other for other in others if other in self._given]):
                 raise GaussmixError(f"{_flag(name)} {reason}, so it cannot go with {_flag(clashes[0])}. Leave one out.")
+        if "weight_kind" in self._given and "sample_weight" not in self._given:
+            raise GaussmixError("--weight-kind describes the rows' weights. Name their column with --sample-weight.")
         if "bootstrap" in self._given:
             whole_number(self._flags["bootstrap"], "--bootstrap", 2)
         elif "parametric" in self._given:

@@ -20,6 +20,7 @@ from ..families.table import BY_CODE
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
+from ..sources.weighting import WeightKind
 from .finishing import run_on_all_rows
 from .limits import check_memory
 from .options import Options
@@ -137,6 +138,7 @@ def bootstrap(
     *,
     parametric: bool = False,
     sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
     labels: Any = None,
     seed: int = 0,
     threads: int | None = None,
@@ -144,7 +146,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Refit to resampled rows, or with `parametric` to rows drawn from the fit.
 
-    `data`, `sample_weight` and `labels` must be those of the fit. Its family, constraints, prior and noise carry over.
+    `data`, `sample_weight` and `labels` must be those of the fit. Its family, constraints, prior, noise and kind
+    of weights carry over.
     """
     if not isinstance(fit, Fit):
         raise GaussmixError(
@@ -157,6 +160,7 @@ def bootstrap(
         "Use fewer replicates or columns.",
     )
     options = Options(
+        weight_kind=weight_kind or fit.weight_kind,
         constraints=fit.constraints,
         prior=fit.prior,
         noise=bool(mixture.noise),
@@ -165,7 +169,9 @@ def bootstrap(
         progress=progress,
     )
     classes = Classes(fit.k, mixture.component_names)
-    source, classes = open_source(data, options.threads, sample_weight, labels, classes, mixture.columns)
+    source, classes = open_source(
+        data, options.threads, sample_weight, labels, classes, mixture.columns, options.weight_kind
+    )
     survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
     if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
         raise GaussmixError(

@@ -100,6 +100,7 @@ def as_fit(
         else 1.0,
         constraints=options.constraints,
         prior=options.prior,
+        weight_kind=options.weight_kind,
         _doubt=outcome.doubt,
         _notes=(
             *subject.notes,

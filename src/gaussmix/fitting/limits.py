@@ -52,8 +52,10 @@ def check_values(source: Source, profile: Profile) -> None:
                 "cannot be represented. Rescale the column, or mark codes for missing values as NaN."
             )
     if profile.rows > 1 and profile.n <= 1 + 1e-4:
+        if source.sampled:
+            raise GaussmixError("One row has nearly all the weight, so there is no spread to fit. Check the weights.")
         raise GaussmixError(
             f"The weights add up to {profile.n:.6g}, but they are frequencies: a weight of 3 is the row three times. "
             f"Normalised ones would switch off BIC's penalty. Multiply them by {profile.rows / profile.n:.6g}, "
-            "so that they add up to the number of rows."
+            "so that they add up to the number of rows, or use weight_kind='sampling'."
         )

@@ -14,8 +14,8 @@ from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
 from ..results import Fit
-from ..sources.labels import Classes
 from ..sources.opening import open_source
+from ..sources.weighting import WeightKind, are_counts
 from ..tables import Table, as_table, row_weights
 from ..tables.categories import categories
 from ..tables.splitting import frame_columns, split_off
@@ -94,6 +94,7 @@ def fit_each(
     start: Any = None,
     steps: int | None = None,
     sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
     labels: Any = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
@@ -116,6 +117,7 @@ def fit_each(
     The other options are those of `fit` and `select`, and apply to each item alone.
     """
     options = Options(
+        weight_kind=weight_kind,
         steps=steps,
         constraints=constraints,
         prior=prior,
@@ -147,6 +149,7 @@ class _Item(NamedTuple):
     data: Any
     weights: Any
     labels: Any
+    weight_kind: WeightKind | None = None  # as the whole column shows, though this item's part may be whole numbers
 
 
 class _Solver:
@@ -188,12 +191,13 @@ class _Solver:
 
     def _solve_alone(self, item: _Item) -> Fit | GaussmixError:
         request, options = self._request, self._options
+        options = replace(options, weight_kind=options.weight_kind or item.weight_kind)
         try:
             if not self._choosing:
                 return fit_data(
                     item.data, request.ks[0], self._covariance, options, self._start, item.weights, item.labels
                 )
-            source, classes = open_source(item.data, 1, item.weights, item.labels, Classes())
+            source, classes = open_source(item.data, 1, item.weights, item.labels, weight_kind=options.weight_kind)
             return select_source(source, request, options, classes).best
         except GaussmixError as error:
             return GaussmixError(*error.args)  # without the traceback, which holds the rows
@@ -228,6 +232,7 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
             )
             for c in range(values.shape[1])
         ], notes
+    kind: WeightKind | None = None if weights is None or are_counts(weights) else "sampling"
     groups, codes = categories(by, "by")
     labels = None if labels is None else np.asarray(labels, object)
     if len(codes) != len(values) or (labels is not None and len(labels) != len(values)):
@@ -239,7 +244,9 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
         _Item(
             group,
             Table(values[rows], names),
-            *(None if extra is None else extra[rows] for extra in (weights, labels)),
+            None if weights is None else weights[rows],
+            None if labels is None else labels[rows],
+            kind,
         )
         for group, rows in zip(groups, members, strict=True)
     ], notes

@@ -11,6 +11,7 @@ from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
+from ..sources.weighting import WeightKind, check_weight_kind
 from ..threads import thread_count
 
 _MAX_STEPS = 5000
@@ -18,6 +19,7 @@ _MAX_STEPS = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    weight_kind: WeightKind | None = None
     constraints: Constraints | None = None
     prior: Prior | None = None
     noise: bool = False
@@ -44,6 +46,7 @@ class Options:
             raise GaussmixError(f"progress must be True, False or a function, not {self.progress!r:.60}.")
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
+        check_weight_kind(self.weight_kind)
         number(self.effort, "effort", 0)
         whole_number(self.seed, "seed", 0)
         if self.tol is not None:

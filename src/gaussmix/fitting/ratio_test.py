@@ -18,6 +18,7 @@ from ..families.table import find_family
 from ..kernels.records import LOGLIK
 from ..results import Fit
 from ..sources.opening import open_source
+from ..sources.weighting import WeightKind
 from .finishing import as_fit, hand_over, run_on_all_rows
 from .options import Options
 from .replicates import run_replicates, simulator
@@ -55,6 +56,7 @@ def likelihood_ratio_test(
     *,
     covariance: str = "full",
     sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
     prior: Prior | None = None,
     noise: bool = False,
     effort: float = 1,
@@ -68,8 +70,10 @@ def likelihood_ratio_test(
     reject too often. It is lighter than `fit`'s; `effort` scales it.
     """
     k, replicates = whole_number(k, "k", 1), whole_number(replicates, "replicates", 1)
-    options = Options(prior=prior, noise=noise, effort=effort, seed=seed, threads=threads, progress=progress)
-    source, classes = open_source(data, options.threads, sample_weight)
+    options = Options(
+        weight_kind=weight_kind, prior=prior, noise=noise, effort=effort, seed=seed, threads=threads, progress=progress
+    )
+    source, classes = open_source(data, options.threads, sample_weight, weight_kind=weight_kind)
     family = find_family(covariance, source.width)
     survey = Survey(source, options, k + 1)
     smaller, larger = survey.problem(family, k), survey.problem(family, k + 1)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..checks import Floats
 from ..distribution.mixture import Mixture
 from ..distribution.sampling import draw, fast_generator
 from ..em.stack import Stack
@@ -51,45 +52,48 @@ def _all_rows(survey: Survey) -> Batch:
 
 
 def resampler(survey: Survey) -> Maker:
-    """Rows drawn with replacement, as weights on the original ones."""
+    """Rows drawn with replacement, as weights on the original ones. A sampled row keeps its weight."""
     batch = _all_rows(survey)
     rows = len(batch.values)
 
     def resample(generator: np.random.Generator, number: int) -> Stack:
-        if batch.weights is None:
+        if batch.weights is None or survey.source.sampled:
             drawn = generator.integers(rows, size=(number, rows)) + rows * np.arange(number)[:, None]
             counts = np.bincount(drawn.ravel(), minlength=number * rows).reshape(number, rows)
+            weights: Floats = counts * batch.frequencies
         else:
-            counts = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number)
-        return Stack(batch.values[None], counts * 1.0, None, batch.labels, batch.intervals)
+            weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
+        return Stack(batch.values[None], weights, None, batch.labels, batch.intervals)
 
     return resample
 
 
 def simulator(survey: Survey, mixture: Mixture) -> Maker:
     """Rows drawn from the mixture, with the user's gaps or in the user's bins."""
-    batch, n = _all_rows(survey), round(survey.n)
+    batch = _all_rows(survey)
+    weights = batch.weights if survey.source.sampled else None  # which the simulated rows inherit
+    n = round(survey.n) if weights is None else len(weights)
     if batch.labels is not None:
         raise GaussmixError("Simulated rows cannot have the known labels. Use the resampled bootstrap.")
     if batch.intervals is not None:
-        return _bin_simulator(batch, n, mixture)
+        return _bin_simulator(batch, n, weights, mixture)
     check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
-    if gaps is not None and batch.weights is not None:
+    if gaps is not None and batch.weights is not None and weights is None:
         gaps = gaps[np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(gaps) - 1)]
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
         values = draw(mixture._components, mixture.noise, number * n, generator)[0].reshape(number, n, -1)
         if gaps is not None:
             values[:, gaps] = np.nan
-        return Stack(values, np.ones((1, n)))
+        return Stack(values, np.ones((1, n)) if weights is None else weights[None])
 
     return simulate
 
 
-def _bin_simulator(batch: Batch, n: int, mixture: Mixture) -> Maker:
+def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixture) -> Maker:
     assert batch.intervals is not None
-    lower, upper = batch.intervals[np.argsort(batch.intervals[:, 0])].T
+    lower, upper = np.unique(batch.intervals, axis=0).T
     if (lower == upper).any() or (lower[1:] < upper[:-1]).any():
         raise GaussmixError(
             "Only a histogram's intervals can be simulated; these overlap or include exact values, so how they arose "
@@ -100,7 +104,11 @@ def _bin_simulator(batch: Batch, n: int, mixture: Mixture) -> Maker:
     masses, whole = mixture.pdf(bins), bins.as_batch()
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
-        counts = generator.multinomial(n, masses / masses.sum(), number)
+        if weights is None:
+            counts = generator.multinomial(n, masses / masses.sum(), number)
+        else:
+            drawn = generator.choice(len(masses), (number, n), p=masses / masses.sum())
+            counts = np.array([np.bincount(row, weights, len(masses)) for row in drawn])
         return Stack(whole.values[None], counts * 1.0, intervals=whole.intervals)
 
     return simulate

@@ -21,6 +21,7 @@ from ..results import CRITERIA, Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Source
+from ..sources.weighting import WeightKind
 from .finishing import as_fit, run_on_all_rows
 from .judging import Judge, collapse, feasible, finish_all
 from .limits import MOST_COMPONENTS
@@ -81,6 +82,7 @@ def select(
     criterion: str = "bic",
     *,
     sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
     labels: Any = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
@@ -97,6 +99,7 @@ def select(
     A candidate that fails or collapses is a row of the table with its reason. The other options are `fit`'s.
     """
     options = Options(
+        weight_kind=weight_kind,
         constraints=constraints,
         prior=prior,
         noise=noise,
@@ -108,7 +111,7 @@ def select(
         progress=progress,
     )
     request = parse_request(k, covariance, criterion, constraints)
-    source, classes = open_source(data, options.threads, sample_weight, labels, Classes())
+    source, classes = open_source(data, options.threads, sample_weight, labels, weight_kind=weight_kind)
     with reporting(progress) as report:
         return select_source(source, request, options, classes, report)
 

@@ -22,6 +22,7 @@ from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Source
+from ..sources.weighting import WeightKind
 from .checkpoint import Checkpoint
 from .finishing import as_fit, as_mixture, hand_over, run_on_all_rows
 from .limits import check_size
@@ -38,6 +39,7 @@ def fit(
     start: Any = None,
     steps: int | None = None,
     sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
     labels: Any = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
@@ -58,7 +60,9 @@ def fit(
         covariance: full, tied, diag, spherical, or one of mclust's codes.
         start: a `Mixture` or the means to start from, in place of the search.
         steps: take exactly this many textbook EM steps, with no acceleration and no stopping test.
-        sample_weight: how many times each row counts, or the name of a column that says so.
+        sample_weight: each row's weight, or the name of the column that holds it.
+        weight_kind: "frequency" if a weight of 3 is the row three times; "sampling" if only the weights' ratios
+            matter. By default, only whole numbers are frequencies.
         labels: the known class of some rows, with None or NaN for the others; or a column's name.
         constraints: fixed and shared parameters.
         prior: a conjugate prior.
@@ -73,6 +77,7 @@ def fit(
             has `steps`.
     """
     options = Options(
+        weight_kind=weight_kind,
         steps=steps,
         constraints=constraints,
         prior=prior,
@@ -105,7 +110,7 @@ def fit_data(
     find_family(covariance, 1)
     classes = Classes(k, given.component_names if given else None)
     source, classes = open_source(
-        data, options.threads, sample_weight, labels, classes, given.columns if given else None
+        data, options.threads, sample_weight, labels, classes, given.columns if given else None, options.weight_kind
     )
     if k is None and classes.count == 0:
         raise GaussmixError("Say how many components to fit, as in gm.fit(data, 3), or let gm.select(data) choose.")

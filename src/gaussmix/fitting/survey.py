@@ -55,7 +55,8 @@ class Survey(Subject):
         self.profile = profile = source.profile()
         check_values(source, profile)
         self.width = source.width
-        self.n = int(profile.n) if profile.n.is_integer() else profile.n
+        n = float(f"{profile.n:.11g}") if source.sampled else profile.n  # the last digits depend on the batches
+        self.n = int(n) if n.is_integer() else n
         self.cells = (
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )

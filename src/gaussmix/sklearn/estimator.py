@@ -26,6 +26,8 @@ from ..fitting.single import fit_data
 from ..fitting.stepwise import Stream
 from ..kernels.batch import Batch
 from ..results import Fit
+from ..sources.memory import MemorySource
+from ..sources.weighting import WeightKind, check_weight_kind, weighted
 from . import layouts
 from .runs import PlainSteps, Run
 from .sampling import draw_grouped
@@ -71,6 +73,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         "covariance_type": [*_THEIRS["covariance_type"], StrOptions({*BY_CODE, *map(str.lower, BY_CODE)})],
     }
 
+    _weight_unit = 1.0
+
     def __init__(
         self,
         n_components: int = 1,
@@ -104,8 +108,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.verbose = verbose
         self.verbose_interval = verbose_interval
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the mixture. A weight of 3 is the row three times."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, weight_kind: WeightKind | None = None) -> Self:
+        """Fit the mixture. Unless `weight_kind` says otherwise, only whole weights are frequencies."""
         self._validate_params()
         rows = self._validated(X, dtype=_FLOATS, ensure_min_samples=2)
         if len(rows) < self.n_components:
@@ -114,10 +118,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):
                 f"n_samples = {len(rows)}. Use fewer components."
             )
         weights = _row_weights(sample_weight, rows)
-        # Weights that are shares rather than counts would make the data look tiny.
-        boost = 1.0 if weights is None else max(np.count_nonzero(weights) / weights.sum(), 1.0)
-        best = self._best_run(Batch(rows, None if weights is None else weights * boost))
-        self._stream = Stream(best.fit.mixture, best.fit.n / boost, best.fit._floors)
+        best = self._best_run(Batch(rows, weights), weight_kind)
+        self._stream = Stream(best.fit.mixture, best.fit.n, best.fit._floors)
+        # Later batches are rescaled as this one was, so that the ratios between batches hold.
+        self._weight_unit = 1.0 if weights is None else weights[~np.isnan(rows).all(axis=1)].sum() / best.fit.n
         self._publish(rows.dtype, best.lower_bounds, best.converged)
         self.notes_ = best.fit.notes
         if best.lower_bounds and not best.converged:
@@ -129,21 +133,26 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             )
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Integers:
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, weight_kind: WeightKind | None = None
+    ) -> Integers:
         """Fit the mixture, and return each row's most probable component."""
-        return self.fit(X, sample_weight=sample_weight).predict(X)
+        return self.fit(X, sample_weight=sample_weight, weight_kind=weight_kind).predict(X)
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, weight_kind: WeightKind | None = None
+    ) -> Self:
         """Take one step of stepwise EM on a batch of rows. The first batch gets a whole `fit`."""
         if not hasattr(self, "means_"):
-            return self.fit(X, sample_weight=sample_weight)
+            return self.fit(X, sample_weight=sample_weight, weight_kind=weight_kind)
         self._validate_params()
         rows, mixture = self._validated(X, dtype=_FLOATS, reset=False), self.mixture_
         self._check_component_count(mixture)
         stream = getattr(self, "_stream", None)
         if stream is None or stream.mixture is not mixture:  # the attributes were assigned by hand
             stream = Stream.at(mixture, stream.n if stream else len(rows))
-        batch = Batch(rows, _row_weights(sample_weight, rows))
+        weights = _row_weights(sample_weight, rows)
+        batch = Batch(rows, None if weights is None else weights / self._weight_unit)
         self._stream, bound = stream.step(batch, self.covariance_type, _unless_auto(self.reg_covar))
         self._publish(np.result_type(np.asarray(self.means_), rows), [bound], converged=False)
         return self
@@ -162,16 +171,16 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log density of the rows."""
-        return self._mean_score(X, sample_weight)[0]
+        return self._mean_score(X, sample_weight, "frequency")[0]
 
-    def bic(self, X: Any, sample_weight: Any = None) -> float:
+    def bic(self, X: Any, sample_weight: Any = None, weight_kind: WeightKind | None = None) -> float:
         """The Bayesian information criterion on these rows; lower is better."""
-        mean, n = self._mean_score(X, sample_weight)
+        mean, n = self._mean_score(X, sample_weight, weight_kind)
         return self._n_parameters() * math.log(n) - 2 * n * mean
 
-    def aic(self, X: Any, sample_weight: Any = None) -> float:
+    def aic(self, X: Any, sample_weight: Any = None, weight_kind: WeightKind | None = None) -> float:
         """Akaike's information criterion on these rows; lower is better."""
-        mean, n = self._mean_score(X, sample_weight)
+        mean, n = self._mean_score(X, sample_weight, weight_kind)
         return 2 * self._n_parameters() - 2 * n * mean
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Integers]:
@@ -192,12 +201,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _best_run(self, batch: Batch) -> Run:
+    def _best_run(self, batch: Batch, weight_kind: WeightKind | None) -> Run:
         k, d, layout = self.n_components, batch.values.shape[1], layouts.layout_of(self.covariance_type)
         given = given_parts(self.weights_init, self.means_init, self.precisions_init, layout, k, d)
         warm, random = self.warm_start and hasattr(self, "converged_"), check_random_state(self.random_state)
         fixed_start = warm or len(given) == 3 or ("means" in given and self.init_params == "auto")
         options = (Options if self.tol == "auto" else PlainSteps)(
+            weight_kind=weight_kind,
             tol=_unless_auto(self.tol),
             max_iter=_unless_auto(self.max_iter),
             ridge=_unless_auto(self.reg_covar),
@@ -315,12 +325,15 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             return scores
         return np.maximum(scores, np.finfo(np.float32).min, out=np.empty(scores.shape, np.float32))
 
-    def _mean_score(self, X: Any, sample_weight: Any) -> tuple[float, float]:
-        """The mean log density, and the number of rows or their weight."""
+    def _mean_score(self, X: Any, sample_weight: Any, weight_kind: WeightKind | None) -> tuple[float, float]:
+        """The mean log density, and the number of rows that they count as."""
+        check_weight_kind(weight_kind)
         scores = self.score_samples(X)
         weights = _row_weights(sample_weight, scores)
         if weights is None:
             return float(scores.mean()), len(scores)
+        rows = Batch(self._rows_to_score(X, self.mixture_.d), weights)
+        weights = weighted(MemorySource(rows), weight_kind).batch.frequencies
         return float(np.average(scores[weights > 0], weights=weights[weights > 0])), float(weights.sum())
 
     def _n_parameters(self) -> int:

@@ -18,7 +18,7 @@ from ..tables.formats import unpacked_size
 from ..tables.splitting import split_sheet
 from .labels import Classes, encode_batch_labels, encode_labels
 from .parts import Step, new_part, relabelled
-from .source import Profile, Reading, Result, Source, Sweeper
+from .source import Change, Profile, Reading, Result, Source, Sweeper
 from .spill import Spill
 
 LARGE_BYTES = 64 << 20
@@ -52,6 +52,8 @@ class FileSource(Source):
     `weights` and `labels` each name a column that the scan keeps, or have an entry for each row.
     """
 
+    _changes: tuple[Change, ...] = ()
+
     def __init__(
         self, scan: Scan, threads: int, weights: Any = None, labels: Any = None, classes: Classes = Classes()
     ) -> None:
@@ -71,6 +73,9 @@ class FileSource(Source):
 
     def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
         return [function(index, batch) for index, batch in enumerate(self._batches())]
+
+    def _apply(self, change: Change) -> None:
+        self._changes += (change,)
 
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Sweeper:
         def sweep(densities: Densities) -> Floats:
@@ -127,10 +132,11 @@ class FileSource(Source):
         for batch in windows or self._decoded([]):
             given = self._roles.given.take(slice(start, start := start + len(batch.values)))
             batch = batch if components is None else relabelled(batch, components)
-            yield batch._replace(
+            batch = batch._replace(
                 weights=batch.weights if given.weights is None else given.weights,
                 labels=batch.labels if given.labels is None else given.labels,
             )
+            yield reduce(lambda rows, change: change(rows), self._changes, batch)
 
 
 def as_one_kind(labels: list[Any]) -> list[Any]:

@@ -6,7 +6,7 @@ from ..checks import Integers
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Rows, Size
 from ..threads import each
-from .source import Profile, Result, Source, Sweeper
+from .source import Change, Profile, Result, Source, Sweeper
 
 _BATCH_CELLS = 1 << 19
 
@@ -31,6 +31,9 @@ class MemorySource(Source):
             return [function(0, self.batch)]
         starts = list(enumerate(range(0, n, step)))
         return each(lambda at: function(at[0], self.batch.take(slice(at[1], at[1] + step))), starts, self.threads)
+
+    def _apply(self, change: Change) -> None:
+        self.batch, self._arranged = change(self.batch), None
 
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Rows | Sweeper:
         if self._arranged is None:

@@ -14,6 +14,7 @@ from ..tables.splitting import split_off, split_sheet
 from .labels import Classes, encode_labels
 from .memory import MemorySource
 from .source import Openable, Reading, Source
+from .weighting import WeightKind, weighted
 
 
 def open_source(
@@ -23,9 +24,19 @@ def open_source(
     labels: Any = None,
     classes: Classes = Classes(),
     columns: tuple[str, ...] | None = None,
+    weight_kind: WeightKind | None = None,
 ) -> tuple[Source, Classes]:
     """The rows, and the classes that their labels name. `columns` are the names that a start remembers."""
-    reading = Reading(threads, sample_weight, labels, classes, columns)
+    source, classes = _open(data, Reading(threads, sample_weight, labels, classes, columns))
+    if sample_weight is not None or isinstance(data, Source) or (weight_kind and source.interval_valued):
+        source = weighted(source, weight_kind)
+    if source.interval_valued and not source.sampled:
+        source = source.changed(_merge_repeats)
+    return source, classes
+
+
+def _open(data: Any, reading: Reading) -> tuple[Source, Classes]:
+    threads, sample_weight, labels, classes, columns = reading
     if isinstance(data, Openable):
         return data.open(reading)
     if is_dask(data):
@@ -53,8 +64,6 @@ def open_source(
     if labels is not None:
         codes, classes = encode_labels(labels, len(batch.values), classes)
         batch = batch._replace(labels=codes)
-    if batch.intervals is not None:
-        batch = _merge_repeats(batch)
     return MemorySource(batch, names, notes, threads), classes
 
 

@@ -14,7 +14,7 @@ from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from .labels import Classes, encode_batch_labels
 from .parts import Step, relabelled
-from .source import Profile, Result, Source, Sweeper
+from .source import Change, Profile, Result, Source, Sweeper
 
 _FAN_IN = 8
 
@@ -44,6 +44,10 @@ class DaskSource(Source):
     def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
         sent = delayed(function, traverse=False)  # once for each worker, not in every task
         return self._compute([delayed(operator.call)(sent, index, batch) for index, batch in enumerate(self._batches)])
+
+    def _apply(self, change: Change) -> None:
+        sent = delayed(change, traverse=False)
+        self._batches, self._arranged = [delayed(operator.call)(sent, batch) for batch in self._batches], None
 
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Sweeper:
         if self._arranged is None:

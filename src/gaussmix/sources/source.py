@@ -3,8 +3,9 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from .labels import Classes
 
 Result = TypeVar("Result")
 Sweeper = Callable[[Densities], Floats]  # gives `Statistics.values`
+Change = Callable[[Batch], Batch]
 _LABELLED_ROWS = 100
 _BULK_ROWS = 1000  # from which the middle 98% of each column is found
 _WILD = 3  # times that range, from its centre
@@ -78,6 +80,7 @@ class Source(Openable):
     names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()  # read after the first pass
     interval_valued = False
+    sampled = False  # each row is one draw that carries a weight, rather than as many draws as its weight
 
     @abstractmethod
     def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
@@ -86,6 +89,16 @@ class Source(Openable):
     @abstractmethod
     def sweeper(self, profile: Profile, size: Size, columns: Integers | None) -> Rows | Sweeper:
         """A function that sweeps these columns of all rows, or the rows if one thread's loop should."""
+
+    def changed(self, change: Change | None) -> Self:
+        """A copy whose batches pass through `change`, which must pickle."""
+        source = copy(self)
+        if change:
+            source._apply(change)
+        return source
+
+    @abstractmethod
+    def _apply(self, change: Change) -> None: ...
 
     def open(self, reading: Reading) -> tuple["Source", Classes]:
         if reading.weights is not None or reading.labels is not None:

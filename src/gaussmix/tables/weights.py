@@ -1,4 +1,4 @@
-"""A column of frequency weights."""
+"""A column of row weights."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from .inputs import as_table
 
 
 def row_weights(values: Any, rows: int, name: str = "sample_weight", first_row: int = 0) -> Floats:
-    """Frequency weights as contiguous float64."""
+    """The weights as contiguous float64."""
     try:
         table = as_table(values).values
     except GaussmixError as error:
@@ -23,7 +23,7 @@ def row_weights(values: Any, rows: int, name: str = "sample_weight", first_row: 
     if not 0 <= weights.min() <= weights.max() < np.inf:
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         raise GaussmixError(
-            f"{name} is {weights[row]} in row {first_row + row}. Weights count rows, so they must be finite "
+            f"{name} is {weights[row]} in row {first_row + row}. Weights must be finite "
             "and not negative; a weight of 0 leaves a row out."
         )
     return weights
