@@ -12,6 +12,7 @@ from ..errors import GaussmixError
 from ..fitting.bootstrap import Bootstrap
 from ..fitting.many import Fits
 from ..fitting.selection import Selection
+from ..notes import Note
 from ..results import CRITERIA, Fit
 from ..tables.table import listing
 from .terminal import reworded
@@ -73,10 +74,10 @@ def of_many(fits: Fits, columns: Sequence[str], by_column: bool) -> Findings:
     notes, items = list(fits.notes), []
     for name, fit in zip(fits.names, fits, strict=True):
         if isinstance(fit, GaussmixError):
-            notes.append(f"{name!r} could not be fitted. {fit}")
-            items.append({"name": name, "error": reworded(str(fit))})
+            notes.append(Note(f"{name!r} could not be fitted. ", fit.note))
+            items.append({"name": name, "error": reworded(fit.note)})
         else:
-            notes += [f"{name!r}: {note}" for note in fit.notes]
+            notes += [Note(f"{name!r}: ", note) for note in fit.notes]
             items.append({"name": name, **_fit_document(fit, [name] if by_column else columns)})
     table = Listing({name: fits.table[name] for name in fits.table.columns if name not in ("notes", "error")})
     sections = {"Data": _data(columns, fits.notes), "Fits": [fits.summary()[0], _narrowed(table)]}

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import GaussmixError
 from ..fitting.selection import Selection
+from ..notes import Note
 from ..tables.table import listing
 from . import findings, values
 from .findings import Findings
@@ -65,8 +66,10 @@ def _fit_many(
 ) -> Findings:
     fits = job.fit_each(data)
     if all(isinstance(fit, GaussmixError) for fit in fits):
-        cause = f"{fits.names[0]!r}: {fits[0]}" if fits else "No row has a group. Choose another column for --by."
-        raise GaussmixError(f"Nothing could be fitted. {cause}")
+        cause = "No row has a group. Choose another column for --by."
+        if fits and isinstance(first := fits[0], GaussmixError):
+            cause = Note(f"{fits.names[0]!r}: ", first.note)
+        raise GaussmixError("Nothing could be fitted. ", cause)
     found = findings.of_many(fits, source.columns, flags["each"])
     if folder:
         from .outputs import write_many

@@ -16,6 +16,7 @@ from ..fitting.single import fit, implied_k, parse_start
 from ..results import Fit
 from . import values
 from .inputs import Data
+from .terminal import flag
 
 _ONE_FIT = "needs a single fit"
 _CONFLICTS = [
@@ -39,7 +40,7 @@ class Job:
         self._refuse_conflicts()
         self.many = bool(self._given & {"by", "each"})
 
-        fixed = {name: values.fixed_values(flags[name], _flag(name)) for name in vars(Constraints())}
+        fixed = {name: values.fixed_values(flags[name], flag(name)) for name in vars(Constraints())}
         self._options: dict[str, Any] = {
             **{
                 name: flags[name]
@@ -64,7 +65,7 @@ class Job:
     def _refuse_conflicts(self) -> None:
         for name, others, reason in _CONFLICTS:
             if name in self._given and (clashes := [other for other in others if other in self._given]):
-                raise GaussmixError(f"{_flag(name)} {reason}, so it cannot go with {_flag(clashes[0])}. Leave one out.")
+                raise GaussmixError(f"{flag(name)} {reason}, so it cannot go with {flag(clashes[0])}. Leave one out.")
         if "weight_kind" in self._given and "sample_weight" not in self._given:
             raise GaussmixError("--weight-kind describes the rows' weights. Name their column with --sample-weight.")
         if "bootstrap" in self._given:
@@ -91,7 +92,7 @@ class Job:
         if self.selecting:
             if single := sorted(self._given & {"start", "steps", "checkpoint"}):
                 raise GaussmixError(
-                    f"{_flag(single[0])} needs one model, not a choice. Give one -k and one --covariance."
+                    f"{flag(single[0])} needs one model, not a choice. Give one -k and one --covariance."
                 )
             self._options |= {"k": ks, "covariance": families, "criterion": criterion}
         elif "criterion" in self._given:
@@ -114,7 +115,3 @@ class Job:
         return bootstrap(
             fitted, data.values, replicates, sample_weight=data.weights, labels=data.labels, progress=True, **options
         )
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

@@ -1,5 +1,6 @@
 """Results on standard output; notes and errors on standard error."""
 
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from ..errors import GaussmixError
+from ..notes import Option, worded
 
 # The library's remedies are worded for Python.
 _AS_FLAGS = {
@@ -22,7 +24,21 @@ _AS_FLAGS = {
 }
 
 
+def flag(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+
+
+def _typed(option: Option) -> str:
+    """An option as it is typed in a shell."""
+    name, value, _ = option
+    if value is None or isinstance(value, bool):
+        return flag(f"no_{name}" if value is False else name)
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{flag(name)}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
 def reworded(message: str) -> str:
+    message = worded(message, _typed)
     for python, flag in _AS_FLAGS.items():
         message = message.replace(python, flag)
     return message
@@ -49,5 +65,5 @@ def explained() -> Iterator[None]:
         raise  # Typer ends quietly
     except (GaussmixError, OSError, MemoryError) as error:
         cause = "Out of memory. Use fewer rows, columns or components." if isinstance(error, MemoryError) else error
-        tell([str(cause)], "Error")
+        tell([cause.note if isinstance(cause, GaussmixError) else str(cause)], "Error")
         raise typer.Exit(1) from None
