@@ -20,7 +20,8 @@ ATTEND = "gaussmix.attend"  # the symbol of the routine that runs `attend_to_pyt
 
 _STATUS = ir.IntType(32)
 _OUT_OF_BOUNDS, _NOT_SET, _PYTHON_ERROR = 2, 3, 4  # Numba's own failures are 1
-_POINTS_PER_LOOK = 64  # at the clock, which takes about 25 ns
+_OPERATIONS_PER_LOOK = 1 << 22  # at the clock
+_CALLS_PER_LOOK = 512  # with 64, small fits took 5% longer
 _NANOSECONDS_PER_TURN = 100_000_000  # Python's turn may have to wait 5 ms for the interpreter lock
 
 
@@ -28,7 +29,7 @@ class Call(ctypes.Structure):
     _fields_ = (
         ("numba_exception", ctypes.c_void_p),
         ("callback", ctypes.c_void_p),  # a Python function, which may raise
-        ("points", ctypes.c_int64),  # interruption points passed
+        ("operations", ctypes.c_int64),  # since the last look at the clock
         ("last_turn", ctypes.c_int64),
         ("routine", ctypes.c_char_p),  # that failed
         ("index", ctypes.c_int64),
@@ -89,24 +90,24 @@ def declare(context: Any, builder: Any, symbol: str, signature: Any) -> Any:
     return cgutils.get_or_insert_function(builder.module, function_type(context, signature), symbol)
 
 
-def _interruption_point(context: Any, builder: Any) -> None:
-    points = builder.add(builder.load(_field(builder, "points")), INDEX(1))
-    builder.store(points, _field(builder, "points"))
-    with builder.if_then(cgutils.is_null(builder, builder.urem(points, INDEX(_POINTS_PER_LOOK))), likely=False):
+def _interruption_point(context: Any, builder: Any, operations: Any) -> None:
+    operations = builder.add(builder.load(_field(builder, "operations")), operations)
+    builder.store(operations, _field(builder, "operations"))
+    with builder.if_then(builder.icmp_signed(">", operations, INDEX(_OPERATIONS_PER_LOOK)), likely=False):
         _call(context, builder, declare(context, builder, ATTEND, types.none()), types.none(), ())
 
 
 def call_routine(context: Any, builder: Any, callee: Any, signature: Any, values: Any) -> Any:
     """Every call is an interruption point, so a loop that calls routines needs no other."""
     result = _call(context, builder, callee, signature, values)
-    _interruption_point(context, builder)
+    _interruption_point(context, builder, INDEX(_OPERATIONS_PER_LOOK // _CALLS_PER_LOOK))
     return result
 
 
 @intrinsic
-def allow_interrupt(typing: Any) -> Any:
-    """An interruption point, for a loop that can run for more than about 10 ms without calling a routine."""
-    return types.none(), lambda context, builder, signature, args: _interruption_point(context, builder)
+def allow_interrupt(typing: Any, operations: Any) -> Any:
+    """An interruption point that stands for roughly so many operations, for code that can run 1 ms without a call."""
+    return types.none(types.int64), lambda context, builder, _, args: _interruption_point(context, builder, *args)
 
 
 def _call_c(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -129,6 +130,7 @@ def attend_to_python(typing: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(INDEX(0), _field(builder, "operations"))
         now, last, void = _nanoseconds(builder), builder.load(_field(builder, "last_turn")), ir.VoidType()
         with builder.if_then(builder.icmp_unsigned("<", builder.sub(now, last), INDEX(_NANOSECONDS_PER_TURN))):
             builder.ret(_STATUS(0))

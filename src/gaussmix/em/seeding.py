@@ -3,6 +3,7 @@
 import math
 
 from ..compiled.blocks import load, span, store, total, zeros
+from ..compiled.calls import allow_interrupt
 from ..compiled.functions import choose
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
@@ -54,6 +55,7 @@ def _add_centre(geometry: Geometry, row: int, nearest: Vector, result: Vector) -
         distance = choose(distance, before, before, distance)
         store(result, t, distance)
         cost += distance * load(weights, t, CHUNK)
+    allow_interrupt(len(flat(points)))
     return total(cost)
 
 

@@ -34,7 +34,7 @@ def full_log_density(
                 panel += spread(factor, (i, c), _PANEL) * load(strip, (c, 0), CHUNK)
             distance += sum_rows(panel * panel)
         store(result, t, finite(constant - 0.5 * distance))
-        allow_interrupt()
+    allow_interrupt(tile.padded * d * d)
 
 
 @routine
@@ -43,6 +43,7 @@ def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> 
     centres, scales, constants = sweep.densities.centres, sweep.densities.scales, sweep.densities.constants
     result, live, d = sweep.tile.posteriors, sweep.tile.live, len(sweep.rows.columns)
     padded = sweep.tile.padded
+    allow_interrupt(padded * d * (last - first))
     if d == 1:  # the loop over columns would cost more than the arithmetic
         for i in range(first, last):
             j = live[i]
@@ -60,7 +61,6 @@ def diagonal_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> 
                 z = (load(x, (c, t), _PAIR) - spread(centre, c, _PAIR)) * spread(scale, c, _PAIR)
                 squares += z * z
             store(result, (j, t), finite(constants[j] - 0.5 * sum_rows(squares)))
-        allow_interrupt()
 
 
 @routine
@@ -91,7 +91,7 @@ def shared_log_densities(sweep: Sweep) -> None:
             for c in range(min(i + _PANEL_ROWS, d) if densities.tied else d):
                 panel += spread(basis, (i, c), _PANEL) * (load(x, (c, t), CHUNK) - origin[c])
             store(tile.altered, (i, t), panel)
-        allow_interrupt()
+    allow_interrupt(tile.padded * d * d)
     diagonal_log_density(sweep, tile.altered, 0, tile.live_components)
 
 

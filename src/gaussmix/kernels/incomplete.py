@@ -65,7 +65,7 @@ def _invert(matrix: Matrix, size: int) -> float:
                 matrix[i, p] = 0.0
                 for c in range(size):
                     matrix[i, c] -= factor * pivot_row[c]
-        allow_interrupt()
+        allow_interrupt(size * size)
     return log_determinant
 
 

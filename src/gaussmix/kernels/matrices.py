@@ -79,7 +79,7 @@ def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
             for c in range(d):
                 blocks += spread(a, (i, c), _PANEL) * load(b, (c, j), _WIDE)
             store(product, (i, j), blocks)
-        allow_interrupt()
+        allow_interrupt(d * d * span(a, _WIDE))
     for across in range(wide, d, step):
         j = min(across, d - step)
         for down in range(0, d, _ROWS):
