@@ -58,7 +58,9 @@ class Job:
 
         start = None if flags["start"] is None else parse_start(values.starting_point(flags["start"]))
         if isinstance(start, Mixture) and flags["each"]:  # it is to serve columns of any name
-            start = Mixture(start.weights, start.means, start.covariances, noise=start.noise)
+            start = Mixture(
+                start.weights, start.means, start.covariances, noise=start.noise, component_names=start.component_names
+            )
         self.start_columns = start.columns if isinstance(start, Mixture) else None
         self._choose_candidates(start)
 

@@ -168,7 +168,7 @@ def bootstrap(
         threads=threads,
         progress=progress,
     )
-    classes = Classes(fit.k, mixture.component_names)
+    classes = Classes(fit.k, mixture.component_names, listed=True)
     source, classes = open_source(
         data, options.threads, sample_weight, labels, classes, mixture.columns, options.weight_kind
     )

@@ -17,7 +17,7 @@ from ..errors import GaussmixError
 from ..kernels.records import Cells
 from ..kernels.single import LEAST_COLUMNS
 from ..results import Fit
-from ..sources.labels import Classes
+from ..sources.labels import Classes, unlabelled
 from .survey import Subject, Survey
 
 _LONE = 1.5  # rows; even under a shared covariance, one row is not a group
@@ -62,7 +62,7 @@ def as_mixture(subject: Subject, problem: Problem, components: Components, class
     if noise:
         noise = replace(noise, weight=min(components.weights[k], 1 - 1e-16))
     if names:
-        names = (*names, *(f"unlabelled {j}" for j in range(len(names), k)))[:k]
+        names = (*names, *(unlabelled(j) for j in range(len(names), k)))[:k]
     return Mixture._of(
         components._replace(weights=components.weights[:k]),
         noise,

@@ -7,6 +7,7 @@ import numpy as np
 from ..checks import column_name
 from ..errors import GaussmixError
 from ..kernels.records import Form, Size
+from ..notes import Option
 from ..sources.source import Profile, Source
 
 LARGEST_VALUE = 1e140  # squares and their sums must stay finite
@@ -57,5 +58,7 @@ def check_values(source: Source, profile: Profile) -> None:
         raise GaussmixError(
             f"The weights add up to {profile.n:.6g}, but they are frequencies: a weight of 3 is the row three times. "
             f"Normalised ones would switch off BIC's penalty. Multiply them by {profile.rows / profile.n:.6g}, "
-            "so that they add up to the number of rows, or use weight_kind='sampling'."
+            "so that they add up to the number of rows, or use ",
+            Option("weight_kind", "sampling"),
+            ".",
         )

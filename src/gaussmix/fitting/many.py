@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks import Integers
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
@@ -17,7 +18,7 @@ from ..results import Fit
 from ..sources.opening import open_source
 from ..sources.weighting import WeightKind, are_counts
 from ..tables import Table, as_table, row_weights
-from ..tables.categories import categories
+from ..tables.categories import Categories, categories
 from ..tables.splitting import frame_columns, split_off
 from ..threads import each
 from . import narrow
@@ -130,7 +131,7 @@ def fit_each(
         progress=progress,
     )
     solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
-    items, notes = _items(data, by, sample_weight, labels)
+    items, notes = _items(data, by, sample_weight, labels, solver.most_components)
     results: list[Any] = [None] * len(items)
     done = count(1)
     with reporting(progress) as report:
@@ -165,6 +166,7 @@ class _Solver:
             raise GaussmixError("A criterion has no meaning with a single k and a single family.")
         self._covariance = covariance or ("all" if self._choosing else "full")
         self._request = parse_request(k, self._covariance, criterion, options.constraints)
+        self.most_components = self._request.ks[-1]
         extras = (start, options.steps, options.constraints, options.prior)
         self._plain = (
             all(extra is None for extra in extras)
@@ -197,7 +199,9 @@ class _Solver:
                 return fit_data(
                     item.data, request.ks[0], self._covariance, options, self._start, item.weights, item.labels
                 )
-            source, classes = open_source(item.data, 1, item.weights, item.labels, weight_kind=options.weight_kind)
+            source, classes = open_source(
+                item.data, 1, item.weights, item.labels, request.classes(options), weight_kind=options.weight_kind
+            )
             return select_source(source, request, options, classes).best
         except GaussmixError as error:
             return GaussmixError(*error.args)  # without the traceback, which holds the rows
@@ -210,7 +214,7 @@ def _tabled(data: Any) -> Any:
     return data
 
 
-def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], tuple[str, ...]]:
+def _items(data: Any, by: Any, weights: Any, labels: Any, k: int) -> tuple[list[_Item], tuple[str, ...]]:
     if by is None and isinstance(data, Mapping | list | tuple) and not isinstance(data, Table):
         named = list(data.items() if isinstance(data, Mapping) else enumerate(data))
         if not named or np.isscalar(named[0][1]):
@@ -234,8 +238,8 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
         ], notes
     kind: WeightKind | None = None if weights is None or are_counts(weights) else "sampling"
     groups, codes = categories(by, "by")
-    labels = None if labels is None else np.asarray(labels, object)
-    if len(codes) != len(values) or (labels is not None and len(labels) != len(values)):
+    labels = None if labels is None else categories(labels, "labels")
+    if len(codes) != len(values) or (labels is not None and len(labels.codes) != len(values)):
         raise GaussmixError(f"by and labels need an entry for each of the {len(values)} rows.")
     ungrouped, *members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])
     if len(ungrouped):
@@ -245,11 +249,19 @@ def _items(data: Any, by: Any, weights: Any, labels: Any) -> tuple[list[_Item], 
             group,
             Table(values[rows], names),
             None if weights is None else weights[rows],
-            None if labels is None else labels[rows],
+            labels and _labels_of_group(labels, rows, k),
             kind,
         )
         for group, rows in zip(groups, members, strict=True)
     ], notes
+
+
+def _labels_of_group(labels: Categories, rows: Integers, k: int) -> Any:
+    """A class has the same component in every group, unless the groups have more classes between them than k."""
+    codes = labels.codes[rows]
+    if len(labels.values) <= k:
+        return Categories(labels.values, codes)
+    return [None if code < 0 else labels.values[code] for code in codes.tolist()]
 
 
 def _for_each_item(extra: Any, names: list[Any]) -> list[Any]:

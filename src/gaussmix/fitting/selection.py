@@ -111,7 +111,9 @@ def select(
         progress=progress,
     )
     request = parse_request(k, covariance, criterion, constraints)
-    source, classes = open_source(data, options.threads, sample_weight, labels, weight_kind=weight_kind)
+    source, classes = open_source(
+        data, options.threads, sample_weight, labels, request.classes(options), weight_kind=weight_kind
+    )
     with reporting(progress) as report:
         return select_source(source, request, options, classes, report)
 
@@ -120,6 +122,9 @@ class Request(NamedTuple):
     ks: list[int]
     covariances: list[str] | None  # None for all
     criterion: str
+
+    def classes(self, options: Options) -> Classes:
+        return Classes(fewest=self.ks[0], listed=bool(options.constraints and options.constraints.k))
 
     def families(self, d: int) -> list[Family]:
         names = self.covariances or [family.code for family in MULTIVARIATE]

@@ -108,7 +108,8 @@ def fit_data(
         raise GaussmixError("A start takes the place of the search, so effort has no meaning with it.")
     k = implied_k(k, start, options.constraints)
     find_family(covariance, 1)
-    classes = Classes(k, given.component_names if given else None)
+    listed = implied_k(None, start, options.constraints) is not None
+    classes = Classes(k, given.component_names if given else None, listed=listed)
     source, classes = open_source(
         data, options.threads, sample_weight, labels, classes, given.columns if given else None, options.weight_kind
     )

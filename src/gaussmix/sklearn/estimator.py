@@ -146,7 +146,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if not hasattr(self, "means_"):
             return self.fit(X, sample_weight=sample_weight, weight_kind=weight_kind)
         self._validate_params()
-        rows, mixture = self._validated(X, dtype=_FLOATS, reset=False), self.mixture_
+        rows, mixture = self._validated(X, dtype=_FLOATS, reset=False), self._mixture(_FOR_SCORES)
         self._check_component_count(mixture)
         stream = getattr(self, "_stream", None)
         if stream is None or stream.mixture is not mixture:  # the attributes were assigned by hand
@@ -194,7 +194,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     @property
     def mixture_(self) -> Mixture:
-        return self._mixture(_FOR_SCORES)
+        mixture, names = self._mixture(_FOR_SCORES), getattr(self, "feature_names_in_", None)
+        return mixture if names is None else Mixture._of(mixture._components, None, mixture._set_aside, names.tolist())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -246,7 +247,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Run:
         """With `tol`, the first change is measured from where the last fit stopped."""
-        start = self.mixture_
+        start = self._mixture(_FOR_SCORES)
         self._check_component_count(start)
         if options.tol and options.max_iter != 0:
             first = Run.of(self._fit_data(batch, replace(options, max_iter=1), start), options)
@@ -318,7 +319,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return self._validated(X, dtype=_FLOATS, reset=False)
 
     def _score(self, X: Any, wanted: Score) -> NDArray[Any]:
-        mixture = self.mixture_
+        mixture = self._mixture(_FOR_SCORES)
         rows = self._rows_to_score(X, mixture.d)
         scores = mixture._score(Batch(rows), wanted)
         if wanted == "labels" or rows.dtype == np.float64 or np.asarray(self.means_).dtype != np.float32:
@@ -332,12 +333,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         weights = _row_weights(sample_weight, scores)
         if weights is None:
             return float(scores.mean()), len(scores)
-        rows = Batch(self._rows_to_score(X, self.mixture_.d), weights)
+        rows = Batch(self._rows_to_score(X, self._mixture(_FOR_SCORES).d), weights)
         weights = weighted(MemorySource(rows), weight_kind).batch.frequencies
         return float(np.average(scores[weights > 0], weights=weights[weights > 0])), float(weights.sum())
 
     def _n_parameters(self) -> int:
-        k, d = self.mixture_._components.means.shape
+        k, d = self._mixture(_FOR_SCORES)._components.means.shape
         return k - 1 + k * d + find_family(self.covariance_type, d).parameter_count(k, d)
 
 

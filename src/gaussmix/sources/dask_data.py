@@ -10,6 +10,7 @@ from dask.delayed import Delayed, delayed
 
 from ..errors import GaussmixError
 from ..tables import Table, as_table
+from ..tables.categories import cells_of
 from ..tables.partitioned import in_partition, in_rows, is_array, is_dask, pieces_of, stand_in
 from ..tables.splitting import split_off
 from .labels import Classes
@@ -62,7 +63,7 @@ def _cut(column: Any, edges: list[int], name: str) -> list[Delayed]:
         pieces = pieces_of(column)
         ends = np.cumsum([0, *_lengths(column, pieces)]).tolist()
     else:
-        cells = np.atleast_1d(np.asarray(column, dtype=object if isinstance(column, list | tuple) else None))
+        cells = np.ma.atleast_1d(cells_of(column))
         ends = edges if len(cells) == edges[-1] else [0, len(cells)]
         pieces = [delayed(cells[start:stop], traverse=False) for start, stop in pairwise(ends)]
     if ends[-1] != edges[-1]:
@@ -76,4 +77,6 @@ def _cut(column: Any, edges: list[int], name: str) -> list[Delayed]:
 
 
 def _joined(start: int, stop: int, *pieces: Any) -> np.ndarray:
-    return np.concatenate([np.asarray(piece) for piece in pieces])[start:stop]
+    cells = [cells_of(piece) for piece in pieces]
+    alike = len({part.dtype for part in cells}) == 1
+    return np.ma.concatenate([part if alike else part.astype(object) for part in cells])[start:stop]

@@ -8,6 +8,7 @@ import numpy as np
 from ..checks import Floats, plural
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
+from ..notes import Note, Option
 from .source import Source
 
 WeightKind = Literal["frequency", "sampling"]
@@ -16,7 +17,7 @@ AnySource = TypeVar("AnySource", bound=Source)
 
 def check_weight_kind(kind: object) -> None:
     if not (kind is None or (isinstance(kind, str) and kind in get_args(WeightKind))):
-        raise GaussmixError(f"weight_kind must be 'frequency' or 'sampling', not {kind!r:.60}.")
+        raise GaussmixError(Option("weight_kind"), f" must be 'frequency' or 'sampling', not {kind!r:.60}.")
 
 
 def are_counts(weights: Floats) -> bool:
@@ -45,8 +46,12 @@ def weighted(source: AnySource, kind: WeightKind | None) -> AnySource:
             return source
         result = source.changed(None)
         result.notes += (
-            "Took the weights as frequencies, since they are whole numbers: a weight of 3 is the row three times. "
-            "For survey weights, use weight_kind='sampling'.",
+            Note(
+                "Took the weights as frequencies, since they are whole numbers: a weight of 3 is the row three times. "
+                "For survey weights, use ",
+                Option("weight_kind", "sampling"),
+                ".",
+            ),
         )
         return result
     if unit == 0:
@@ -55,8 +60,12 @@ def weighted(source: AnySource, kind: WeightKind | None) -> AnySource:
     result = source.changed(partial(_rescaled, unit, total / square))
     result.sampled = True
     result.notes += (
-        f"Took the weights as sampling weights, whose scale does not matter: the {plural(int(rows.sum()), 'row')} "
-        f"count as {total**2 / square:,.1f}. For counts, use weight_kind='frequency'.",
+        Note(
+            f"Took the weights as sampling weights, whose scale does not matter: the {plural(int(rows.sum()), 'row')} "
+            f"count as {total**2 / square:,.1f}. For counts, use ",
+            Option("weight_kind", "frequency"),
+            ".",
+        ),
     )
     return result
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import GaussmixError
+from .partitioned import is_dask
 
 _NOT_NUMBERS = {
     "c": "complex numbers. Pass the real and imaginary parts as separate columns",
@@ -48,6 +49,7 @@ def cells_as_floats(cells: np.ndarray, column: int | str) -> np.ndarray:
 
 
 def _as_array(data: Any) -> np.ndarray:
+    data = data.compute() if is_dask(data) else data  # which keeps a mask
     if isinstance(data, np.ma.MaskedArray) and data.ndim and data.dtype.kind in "biufO":
         return np.asarray(np.ma.filled(data if data.dtype.kind in "fO" else data.astype(float), np.nan))
     if hasattr(data, "toarray"):

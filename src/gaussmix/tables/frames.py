@@ -9,13 +9,14 @@ from narwhals.exceptions import DuplicateError
 
 from ..errors import GaussmixError
 from .arrays import as_matrix, cells_as_floats
+from .native import wrapped
 from .table import Table, listing, positions
 
 
 def from_frame(data: Any, columns: Sequence[str] | None) -> Table:
     """The frame's columns, or those named in `columns`, copied at most once."""
     try:
-        frame = nw.from_native(data, allow_series=True, pass_through=True)
+        frame = wrapped(data)
     except DuplicateError as error:
         names = [str(label) for label in getattr(data, "column_names", data.columns)]
         positions(names, names)
@@ -28,9 +29,9 @@ def from_frame(data: Any, columns: Sequence[str] | None) -> Table:
         return Table(as_matrix(data))
 
     labels: list[Any] = frame.columns
-    if labels in ([""], list(range(len(labels)))):
-        return Table(as_matrix(_values(frame)))
     names = [str(label) for label in labels]
+    if labels in ([""], list(range(len(labels)))) and not (columns and set(columns) <= set(names)):
+        return Table(as_matrix(_values(frame)))
     wanted = names if columns is None else list(columns)
     chosen = positions(names, wanted)
     return Table(as_matrix(_values(frame if wanted == names else frame[:, chosen])), tuple(wanted))
@@ -43,14 +44,13 @@ def _values(frame: nw.DataFrame[Any]) -> np.ndarray:
     if unusable := [
         name
         for name, dtype in schema.items()
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object))
-        and frame.get_column(name).null_count() < len(frame)
+        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object) or _holds_no_text(frame.get_column(name)))
     ]:
         raise GaussmixError(_not_numeric(frame, unusable))
 
     single = all(dtype == nw.Float32 for dtype in schema.values())
     precision = np.float32 if single else np.float64
-    if frame.implementation.is_pandas() and nw.Object not in schema.values():
+    if frame.implementation.is_pandas() and all(dtype.is_numeric() or dtype == nw.Boolean for dtype in schema.values()):
         # pandas hands over one block of floats as a view, and fills in NaN for its own NA.
         return frame.to_native().to_numpy(dtype=precision)
     if frame.implementation.is_polars() and (single or all(dtype == nw.Float64 for dtype in schema.values())):
@@ -61,10 +61,15 @@ def _values(frame: nw.DataFrame[Any]) -> np.ndarray:
     return values
 
 
+def _holds_no_text(column: nw.Series[Any]) -> bool:
+    """Narwhals takes a pandas column of objects for text if its first rows are empty."""
+    return all(column.dtype == nw.String and not isinstance(cell, str) for cell in column.drop_nulls().head(1))
+
+
 def _floats(column: nw.Series[Any]) -> np.ndarray | float:
     if column.null_count() == len(column):
         return np.nan
-    if column.dtype == nw.Object:
+    if column.dtype in (nw.Object, nw.String):
         return cells_as_floats(column.to_numpy(), column.name)
     plain = column.dtype.is_float() or column.dtype.is_integer()
     return (column if plain else column.cast(nw.Float64)).to_numpy()

@@ -28,7 +28,9 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
     else:
         import narwhals as nw
 
-        frame = nw.from_native(data, eager_only=True, pass_through=True)
+        from .native import wrapped
+
+        frame = wrapped(data)
         if not isinstance(frame, nw.DataFrame):
             raise GaussmixError(f"The data have no named columns, so {names[0]!r} is not one. Pass its values.")
         positions([str(label) for label in frame.columns], list(set(names)))
@@ -49,7 +51,9 @@ def frame_columns(data: Any) -> list[tuple[Any, Any]]:
         return []
     import narwhals as nw
 
-    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    from .native import wrapped
+
+    frame = wrapped(data)
     if not isinstance(frame, nw.DataFrame) or all(dtype.is_numeric() for dtype in frame.schema.values()):
         return []
     return [(name, frame.select(name).to_native()) for name in frame.columns]
