@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import forks
+from .errors import GaussmixError as GaussmixError
+
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
 
@@ -11,6 +14,8 @@ __version__ = "0.1.0"
 
 def __getattr__(name: str) -> Any:
     """Names load on first use, so that the command starts, and answers Ctrl-C, before Numba is imported."""
+    if not name.startswith("_"):
+        forks.check_imports()
     if name in ("plot", "sklearn"):
         return import_module(f"{__name__}.{name}")
     if name == "__all__" or not name.startswith("_"):

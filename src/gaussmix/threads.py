@@ -8,6 +8,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from .checks import whole_number
+from .forks import check_imports
+from .resources import usable_cpus
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,14 +66,13 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count(threads: int | None) -> int:
-    if threads is not None:
-        return whole_number(threads, "threads", 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    check_imports()
+    return usable_cpus() if threads is None else whole_number(threads, "threads", 1)
 
 
-def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
     """`[function(item) for item in items]`. The caller works too, so a busy pool cannot block it."""
-    if threads == 1 or len(items) < 2:
+    if len(items) < 2 or (threads := threads or usable_cpus()) == 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting, failed = iter(range(len(items))), threading.Event()

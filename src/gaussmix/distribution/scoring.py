@@ -13,7 +13,6 @@ from ..kernels.densities import prepare
 from ..kernels.records import Cells, Densities, Size, Sweep, new_densities, new_parameters
 from ..kernels.scoring import Scores, impute_rows, score_rows
 from ..kernels.shelf import Shelf, shelf_for
-from ..threads import thread_count
 from .components import Components
 from .noise import Noise
 
@@ -90,7 +89,7 @@ class Scorer:
             kernel(sweep, scores, start, stop)
 
         size, densities, shelf = self._prepared.get(cells) or self._prepare(cells)
-        Blocks(batch.rows(self._columns), size, thread_count(self._threads), shelf).map(job, densities)
+        Blocks(batch.rows(self._columns), size, self._threads, shelf).map(job, densities)
 
     def _prepare(self, cells: Cells) -> tuple[Size, Densities, Shelf]:
         components = self._components

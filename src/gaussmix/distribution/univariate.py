@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Floats, Integers
-from ..threads import each, thread_count
+from ..threads import each
 from .inversion import inverse
 from .noise import Noise
 
@@ -98,7 +98,7 @@ class Line(NamedTuple):
 def _by_block(function: Callable[[Floats], Any], values: Floats) -> Any:
     """In blocks that stay in the cache, on all threads."""
     blocks = [values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK)]
-    return np.concatenate(each(function, blocks, thread_count(None)))
+    return np.concatenate(each(function, blocks, None))
 
 
 def _crossing(weight: float, mean: float, sd: float, next_weight: float, next_mean: float, next_sd: float) -> float:

@@ -1,13 +1,12 @@
 """Quick refusals of what cannot be fitted."""
 
-import os
-
 import numpy as np
 
 from ..checks import column_name
 from ..errors import GaussmixError
 from ..kernels.records import Form, Size
 from ..notes import Option
+from ..resources import usable_memory
 from ..sources.source import Profile, Source
 
 LARGEST_VALUE = 1e140  # squares and their sums must stay finite
@@ -16,15 +15,11 @@ MOST_COMPONENTS = 10_000
 _COPIES = 32  # of the parameters, in the loop, its history and the search
 
 
-def _memory() -> float:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16e9
-
-
 def check_memory(needed: float, what: str, remedy: str) -> None:
-    if needed > 1e9 and needed > _memory():
+    if needed > 1e8 and needed > (memory := usable_memory()):
         raise GaussmixError(
-            f"{what} need about {needed / 1e9:,.0f} GB of memory, "
-            f"and this machine has {_memory() / 1e9:,.0f} GB. {remedy}"
+            f"{what} need about {needed / 1e9:,.1f} GB of memory, "
+            f"and this process may use {memory / 1e9:,.1f} GB. {remedy}"
         )
 
 

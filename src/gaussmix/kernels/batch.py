@@ -117,7 +117,7 @@ def split(count: int, size: Size) -> list[tuple[int, int]]:
 class Blocks:
     """Runs a job on each block of some rows, with scratch for each thread."""
 
-    def __init__(self, rows: Rows, size: Size, threads: int, shelf: Shelf | None = None) -> None:
+    def __init__(self, rows: Rows, size: Size, threads: int | None, shelf: Shelf | None = None) -> None:
         self.rows, self.size, self.threads = rows, size, threads
         self.bounds = split(rows.count, size)
         self._shelf = shelf or shelf_for(size)

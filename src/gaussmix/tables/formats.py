@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import GaussmixError
+from ..forks import check_polars
 from .binary import open_npy, open_parquet, parquet_cells
 from .delimited import open_delimited
 from .source import Options, Origin, Source, open_bytes
@@ -68,6 +69,7 @@ def open_file(origin: Origin, options: Options) -> Source:
 @contextmanager
 def explained() -> Iterator[None]:
     """Turn the readers' failures into messages for the user."""
+    check_polars()
     try:
         yield
     except UnicodeError as error:

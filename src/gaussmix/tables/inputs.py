@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..forks import check_imports
 from .arrays import as_matrix
 from .table import Table
 
@@ -49,6 +50,7 @@ def read_table(
         header: whether a row names the columns, where the file leaves it in doubt.
         encoding: the encoding of a text file, where the one detected is wrong.
     """
+    check_imports()
     from .files import scan
 
     table = scan(
