@@ -72,7 +72,8 @@ def thread_count(threads: int | None) -> int:
 
 def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
     """`[function(item) for item in items]`. The caller works too, so a busy pool cannot block it."""
-    if len(items) < 2 or (threads := threads or usable_cpus()) == 1:
+    threads = 1 if len(items) < 2 else threads or usable_cpus()
+    if threads == 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting, failed = iter(range(len(items))), threading.Event()
