@@ -85,7 +85,7 @@ def test_nulls_and_large_integers_survive(container):
         fit = gm.fit(rows, 3, labels=column)
         assert fit.mixture.component_names[:2] == (str(BIG), str(BIG + 1))
         assert fit.loglik == pytest.approx(expected.loglik)
-        with pytest.raises(gm.GaussmixError, match="sample_weight (is nan in row 1|cannot be used)"):
+        with pytest.raises(gm.GaussmixError, match=r"sample_weight (is nan in row 1|cannot be used)"):
             gm.fit(rows, 1, sample_weight=container([2, None] + [2] * 298))
     assert gm.fit_each(ROWS, 3, by=np.zeros(300), labels=column)[0].loglik == pytest.approx(expected.loglik)
     groups = gm.fit_each(ROWS, 1, by=column)

@@ -14,6 +14,7 @@ from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
+from ..kernels.records import NO_SLOPES
 from ..tables import as_table
 from ..tables.partitioned import is_dask
 from ..tables.table import find_columns
@@ -219,10 +220,8 @@ class Mixture(Summarised):
         if is_dask(data):
             return lazily(self.impute, data)
         batch = self._batch(data, points_only=True)
-        if self._set_aside is None:
-            return self._scorer.impute(batch)
-        # A column that was set aside still tells about the cells that it depends on.
-        return Mixture._of(self._wide, self._wide_noise, columns=self.columns).impute(batch.values)
+        imputed = self._scorer.impute(self._informed(batch))
+        return np.where(np.isnan(batch.values), self._widened(imputed), batch.values) if self._set_aside else imputed
 
     def cdf(self, values: Any) -> Floats:
         """The probability of a value up to each of these, in one dimension."""
@@ -305,8 +304,14 @@ class Mixture(Summarised):
 
     def _new_scorer(self, noise: Noise | None) -> Scorer:
         weights = np.append(self.weights, noise.weight) if noise else self.weights
-        kept = self._set_aside.kept if self._set_aside else None
-        return Scorer(self._components._replace(weights=weights), noise, kept, self.columns)
+        kept, slopes = (self._set_aside.kept, self._set_aside.sum_slopes) if self._set_aside else (None, NO_SLOPES)
+        return Scorer(self._components._replace(weights=weights), noise, kept, self.columns, slopes=slopes)
+
+    def _informed(self, batch: Batch) -> Batch:
+        if self._set_aside is None or not self._set_aside.has_gaps(batch.values).any():
+            return batch
+        batch.refuse_infinities(self.columns)
+        return self._set_aside.informed(batch)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -322,6 +327,7 @@ class Mixture(Summarised):
         return self._score(self._batch(data), wanted)
 
     def _score(self, batch: Batch, wanted: Score) -> Any:
+        given, batch = batch.values, self._informed(batch)
         scores = self._scorer.score(batch, wanted)
         if wanted == "log_density" and self.noise:
             # Labels treat the noise as reaching everywhere, so that far rows are noise; the density cannot.
@@ -329,7 +335,7 @@ class Mixture(Summarised):
             if outside.any():
                 scores[outside] = self._new_scorer(None).score(batch.take(outside), wanted)
         if wanted == "log_density" and self._set_aside:
-            scores -= self._set_aside.penalty(batch.values)
+            scores -= self._set_aside.penalty(given)
         return scores
 
     def _batch(self, data: Any, points_only: bool = False) -> Batch:

@@ -10,6 +10,7 @@ import orjson
 from ..atomic import replacing
 from ..checks import finite_array
 from ..errors import GaussmixError
+from ..kernels.relations import MOST_RELATED
 from .components import Components
 from .noise import Noise
 from .parsing import check_positive_definite, parse_means, parse_weights
@@ -98,6 +99,8 @@ def _set_aside(fields: dict[str, Any], d: int) -> SetAside:
     count = len(columns)
     if sorted([*kept.reshape(d), *columns]) != list(range(d + count)) or not (tolerances > 0).all():
         raise ValueError("the columns that were set aside do not match the others")
+    if slopes.reshape(count, d).any(axis=0).sum() > MOST_RELATED:
+        raise ValueError(f"the relations involve over {MOST_RELATED} columns")
     return SetAside(
         kept.astype(np.int64),
         columns.astype(np.int64),

@@ -5,12 +5,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Integers
+from ..checks import Floats, Integers
 from ..compiled.routines import Routine
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
 from ..kernels.densities import prepare
-from ..kernels.records import Cells, Densities, Size, Sweep, new_densities, new_parameters
+from ..kernels.records import NO_SLOPES, Cells, Densities, Size, Sweep, new_densities, new_parameters
 from ..kernels.scoring import Scores, impute_rows, score_rows
 from ..kernels.shelf import Shelf, shelf_for
 from .components import Components
@@ -36,6 +36,7 @@ class Scorer:
         columns: Integers | None = None,
         names: tuple[str, ...] | None = None,
         threads: int | None = None,
+        slopes: Floats = NO_SLOPES,
     ) -> None:
         # Where distances overflow, the kernels give all classes one very low log density, whatever their weights.
         # So classes of weight 0 are left out, unless no Gaussian would remain.
@@ -48,7 +49,7 @@ class Scorer:
             components = components.take(self._kept[self._kept < k])._replace(weights=weights[self._kept])
             noise = noise if k in self._kept else None
         self._components, self._noise, self._columns = components, noise, columns
-        self._names, self._threads = names, threads
+        self._names, self._threads, self._slopes = names, threads, slopes
         self._prepared: dict[Cells, tuple[Size, Densities, Shelf]] = {}
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
@@ -98,6 +99,7 @@ class Scorer:
         parameters, densities = new_parameters(size), new_densities(size)
         parameters.weights[:], parameters.means[:], parameters.covariances[:] = components
         set_noise(densities, self._noise)
+        densities.slopes = self._slopes
         if not prepare(parameters, densities):
             raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")
         self._prepared[cells] = size, densities, shelf_for(size)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
+from ..kernels.batch import Batch
+from ..kernels.relations import Relations, deduce
 from .components import Components
 
 
@@ -17,6 +19,33 @@ class SetAside(NamedTuple):
     intercepts: Floats
     slopes: Floats
     tolerances: Floats
+
+    @property
+    def related(self) -> NDArray[np.bool_]:
+        """Which of the columns are combinations rather than constants."""
+        return np.asarray(self.slopes.any(axis=1))
+
+    @property
+    def sum_slopes(self) -> Floats:
+        """The slopes of the sums that `informed` gives."""
+        return self.slopes[self.related]
+
+    def informed(self, batch: Batch) -> Batch:
+        """With the missing cells that the relations determine, and the sums that they give of the others."""
+        if not self.related.any():
+            return batch
+        values, sums = batch.values.copy(), np.full((len(batch.values), self.related.sum()), np.nan)
+        rows, solved = self._solved(values)
+        values[np.ix_(rows, self.kept[self.slopes.any(axis=0)])], sums[rows] = solved.cells, solved.totals
+        columns = self.columns[self.related]
+        given, implied = values[np.ix_(rows, columns)], self._implied(values[rows])[:, self.related]
+        values[np.ix_(rows, columns)] = np.where(np.isnan(given), implied, given)
+        return batch._replace(values=values, sums=sums)
+
+    def has_gaps(self, table: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which rows miss a cell that takes part in a relation."""
+        involved = [*self.kept[self.slopes.any(axis=0)], *self.columns[self.related]]
+        return np.asarray(np.isnan(table[:, involved]).any(axis=1))
 
     def widen(self, rows: Floats, linear: bool = False) -> Floats:
         """Rows of the kept columns as rows of the whole table; without the intercepts if `linear`."""
@@ -40,12 +69,37 @@ class SetAside(NamedTuple):
         return Components(components.weights, self.widen(components.means), covariances)
 
     def residuals(self, table: NDArray[Any]) -> Floats:
-        residuals = table[:, self.columns] - self.intercepts
-        for i, slopes in enumerate(self.slopes):
-            residuals[:, i] -= table[:, self.kept[slopes != 0]] @ slopes[slopes != 0]
-        return residuals
+        return table[:, self.columns] - self._implied(table)
 
     def penalty(self, table: NDArray[Any]) -> Floats:
         """What each row's log density loses by breaking the relations: nothing within the tolerances."""
         excess = np.fmax(np.abs(self.residuals(table)) - self.tolerances, 0)
+        if self.has_gaps(table).any():
+            rows, solved = self._solved(table)
+            excess[np.ix_(rows, self.related)] = solved.excess
         return ((np.minimum(excess, 1e100 * self.tolerances) / self.tolerances) ** 2).sum(axis=1) / 2
+
+    def _implied(self, table: NDArray[Any]) -> Floats:
+        implied = np.tile(self.intercepts, (len(table), 1))
+        for i in np.flatnonzero(self.related):
+            parents = self.slopes[i] != 0
+            implied[:, i] += table[:, self.kept[parents]] @ self.slopes[i, parents]
+        return implied
+
+    def _solved(self, table: NDArray[Any]) -> tuple[NDArray[np.int64], Relations]:
+        """The rows with gaps, and what follows for them."""
+        rows, related, parents = np.flatnonzero(self.has_gaps(table)), self.related, self.slopes.any(axis=0)
+        slopes = self.slopes[np.ix_(related, parents)]
+        count, width = slopes.shape
+        relations = Relations(
+            slopes=slopes,
+            tolerances=self.tolerances[related],
+            cells=table[np.ix_(rows, self.kept[parents])].astype(np.float64, "C"),
+            totals=np.subtract(table[np.ix_(rows, self.columns[related])], self.intercepts[related], order="C"),
+            excess=np.zeros((len(rows), count)),
+            equations=np.zeros((count, width + 2)),
+            missing=np.zeros(width, np.int64),
+            pivots=np.zeros(count, np.int64),
+        )
+        deduce(relations)
+        return rows, relations

@@ -11,7 +11,7 @@ from ..distribution.noise import Noise
 from ..families.constraints import Bindings
 from ..families.prior import PseudoRows
 from ..families.table import Family
-from ..kernels.records import Cells, Form, Size
+from ..kernels.records import NO_SLOPES, Cells, Form, Size
 from ..kernels.sweep import CUTOFF
 
 
@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     noise: Noise | None = None
     prior: PseudoRows | None = None
     bindings: Bindings | None = None
+    slopes: Floats = NO_SLOPES  # of the sums that the rows bring
     copies: float = 1  # see `Sample.copies`
 
     @property

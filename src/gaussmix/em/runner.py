@@ -195,6 +195,7 @@ class Runner:
         if "V" not in problem.family.code:
             model.floors[:] = model.floors.min(axis=0)
         set_noise(run.densities, problem.noise)
+        run.densities.slopes = problem.slopes
         if prior:
             model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior
             model.find_log_prior = find_log_prior

@@ -88,6 +88,7 @@ class Stack(NamedTuple):
     blur: Floats | None = None
     labels: Integers | None = None  # for each row, always shared
     intervals: Floats | None = None
+    sums: Floats | None = None  # like the values; see `Rows`
 
     def run(
         self,
@@ -113,7 +114,7 @@ class Stack(NamedTuple):
         jobs = Jobs(
             values=np.ascontiguousarray(self.values, np.float64), weights=_padded(self.weights), calm=stopping.calm
         )
-        given = {"blur": self.blur, "starts": starts, "floors": floors, **outcomes._asdict()}
+        given = {"blur": self.blur, "sums": self.sums, "starts": starts, "floors": floors, **outcomes._asdict()}
         del given["problem"]
         if seeds:
             given |= {

@@ -21,6 +21,7 @@ class Jobs(Struct):
     values: Matrices
     weights: Matrix  # as long as `points`; zero leaves a row out
     blur: Matrices
+    sums: Matrices
     floors: Matrices  # or none, to keep the model's
     calm: float
     empty: Vector
@@ -64,6 +65,8 @@ def run_jobs(run: Run, sweep: Sweep, seeding: Seeding, guard: Guard, jobs: Jobs)
         run.calm_gain, run.target = jobs.calm * run.history.rows, -math.inf
         if len(jobs.blur):
             rows.blur = jobs.blur[own]
+        if len(jobs.sums):
+            rows.sums = jobs.sums[own]
         if len(jobs.floors):
             copy(flat(jobs.floors[i]), flat(run.model.floors))
         fill(jobs.summaries[i], -math.inf)

@@ -102,7 +102,13 @@ def likelihood_ratio_test(
         return _gain(fewer[usable, LOGLIK], more[:, LOGLIK], more[:, COLLAPSED] > 0)
 
     batch, blur = sample.batch, None if sample.rounding.blur is None else sample.rounding.blur[None]
-    observed = Stack(batch.values[None], batch.frequencies[None], blur, intervals=batch.intervals)
+    observed = Stack(
+        batch.values[None],
+        batch.frequencies[None],
+        blur,
+        intervals=batch.intervals,
+        sums=None if batch.sums is None else batch.sums[None],
+    )
     alternative, richer = finish(larger, search_beyond(observed, search.generator).each()[0])
     statistics = np.concatenate(run_replicates(survey, simulator(survey, null.mixture), compare, replicates))
     statistic = float(_gain(truth.loglik, richer.loglik, richer.collapsed))

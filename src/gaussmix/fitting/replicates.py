@@ -54,7 +54,7 @@ def _all_rows(survey: Survey) -> Batch:
 def resampler(survey: Survey) -> Maker:
     """Rows drawn with replacement, as weights on the original ones. A sampled row keeps its weight."""
     batch = _all_rows(survey)
-    rows = len(batch.values)
+    rows, sums = len(batch.values), None if batch.sums is None else batch.sums[None]
 
     def resample(generator: np.random.Generator, number: int) -> Stack:
         if batch.weights is None or survey.source.sampled:
@@ -63,7 +63,7 @@ def resampler(survey: Survey) -> Maker:
             weights: Floats = counts * batch.frequencies
         else:
             weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
-        return Stack(batch.values[None], weights, None, batch.labels, batch.intervals)
+        return Stack(batch.values[None], weights, None, batch.labels, batch.intervals, sums)
 
     return resample
 
@@ -78,15 +78,19 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     if batch.intervals is not None:
         return _bin_simulator(batch, n, weights, mixture)
     check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
+    if survey.profile.incomplete and batch.weights is not None and weights is None:
+        batch = batch.take(
+            np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(batch.values) - 1)
+        )
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
-    if gaps is not None and batch.weights is not None and weights is None:
-        gaps = gaps[np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(gaps) - 1)]
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
         values = draw(mixture._components, mixture.noise, number * n, generator)[0].reshape(number, n, -1)
+        sums = None
         if gaps is not None:
+            sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)
             values[:, gaps] = np.nan
-        return Stack(values, np.ones((1, n)) if weights is None else weights[None])
+        return Stack(values, np.ones((1, n)) if weights is None else weights[None], sums=sums)
 
     return simulate
 

@@ -15,7 +15,8 @@ from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..families.table import find_family
 from ..kernels.batch import Batch, Blocks
-from ..kernels.records import LOGLIK, Cells, Densities, Form, Size, new_statistics
+from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, new_statistics
+from ..threads import thread_count
 
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
 # must fade, since their posteriors came from poorer parameters.
@@ -41,6 +42,9 @@ class Stream(NamedTuple):
         stream = self._releasing_columns(batch)
         start, set_aside = stream.mixture._components, stream.mixture._set_aside
         has_nan = bool(np.isnan(batch.values).any())
+        slopes = NO_SLOPES
+        if set_aside and has_nan:
+            batch, slopes = set_aside.informed(batch), set_aside.sum_slopes
         batch = batch.arranged(has_nan)
         rows = batch.rows(set_aside and set_aside.kept)
         if rows.count == 0:
@@ -49,6 +53,8 @@ class Stream(NamedTuple):
         cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
         problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge)
         blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
+        problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge, slopes=slopes)
+        blend = _Blend(Blocks(rows, problem.size, thread_count(None)), stream, ridge or 0.0)
         with lend_runner(problem) as runner:
             outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
         if outcome.status == SINGULAR:

@@ -9,14 +9,14 @@ from ..checks import Floats, Integers, column_name, plural
 from ..distribution.mixture import Mixture
 from ..distribution.noise import Noise
 from ..distribution.set_aside import SetAside
-from ..em.dependence import find_set_aside, rows_to_detect
+from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol, starting_components
 from ..em.runner import lend_runner
 from ..em.sample import Sample
 from ..errors import GaussmixError
 from ..families.table import Family, find_family
 from ..kernels.batch import Batch
-from ..kernels.records import Cells, Form, Size
+from ..kernels.records import NO_SLOPES, Cells, Form, Size
 from ..sources.source import Source, concatenate, first_of_each
 from .limits import check_size, check_values
 from .options import Options
@@ -57,9 +57,6 @@ class Survey(Subject):
         self.width = source.width
         n = float(f"{profile.n:.11g}") if source.sampled else profile.n  # the last digits depend on the batches
         self.n = int(n) if n.is_integer() else n
-        self.cells = (
-            Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
-        )
         self.notes = [*source.notes, *empty_rows_note(profile.empty_rows)]
         count = (
             max(_SEARCH_ROWS, max(_ROWS_PER_COMPONENT * 2 // max(self.width, 2), 50) * k)
@@ -75,9 +72,17 @@ class Survey(Subject):
         self.distinct = self._count_distinct(k)
         self.set_aside = self._set_aside(earlier)
         self.columns: Integers | None = None
+        self.slopes: Floats = NO_SLOPES
         if self.set_aside:
+            if profile.incomplete and self.set_aside.related.any():
+                self.source, self.slopes = source.changed(self.set_aside.informed), self.set_aside.sum_slopes
+                self.profile = profile = self.source.profile()
+                self.sample = Sample(informed_sample(self.sample.batch, self.set_aside), profile.incomplete, searching)
             self.columns = self.set_aside.kept
             self.sample = self.sample.restricted(self.columns)
+        self.cells = (
+            Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
+        )
         self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
         self._moments: dict[Form, tuple[Floats, Floats]] = {}
 
@@ -112,13 +117,16 @@ class Survey(Subject):
             self._noise if options.noise else None,
             options.prior.resolve(family, k, *self.moments(family.form)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
+            self.slopes,
         )
 
     def moments(self, form: Form) -> tuple[Floats, Floats]:
         """The mean and the sample covariance, as stored in that form: the fit of a single component."""
         family = find_family("diag" if form == Form.DIAGONAL else "full", self.d)
         if family.form not in self._moments:
-            problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.sample.rounding.floors)
+            problem = Problem(
+                family, 1, self.d, self.profile.n, self.cells, self.sample.rounding.floors, slopes=self.slopes
+            )
             start = starting_components(self.sample.filled.mean(axis=0)[None], self.sample.scale[None] ** 2, False)
             stopping = (
                 Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
@@ -172,7 +180,7 @@ class Survey(Subject):
             set_aside, unchecked = earlier._set_aside, True
         else:
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
-            unchecked = bool(set_aside and set_aside.slopes.any()) and not self.whole
+            unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)
         if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)
         for column, slopes in zip(set_aside.columns, set_aside.slopes, strict=True) if set_aside else ():

@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     labels: Integers | None = None
     intervals: Floats | None = None  # then `values` holds a typical point of each
     blur: Floats | None = None
+    sums: Floats | None = None  # see `Rows`
     order: Integers | None = None  # the rows to visit
 
     @property
@@ -53,7 +54,7 @@ class Batch(NamedTuple):
         step = max(_SORTED_TOGETHER * 8 // max(self.values.shape[1], 8), 1)
         for start in range(0, len(self.values), step):
             part = self.take(slice(start, start + step))
-            missing = np.isnan(part.values)
+            missing = np.isnan(part.values if part.sums is None else np.hstack([part.values, part.sums]))
             patterns = np.packbits(missing, axis=1)
             rows = np.lexsort(patterns.T)
             useful = (patterns != np.packbits(np.ones(missing.shape[1], bool))).any(axis=1) | keep_empty

@@ -2,7 +2,7 @@
 
 Each component fills the gaps with their conditional means. The filled row then has the Mahalanobis distance
 and the first moment of the observed one, so the ordinary kernels apply; the log density and the scatter need
-only a correction by the conditional covariance.
+only a correction by the conditional covariance. A known sum of missing cells is one more thing to condition on.
 """
 
 import math
@@ -12,11 +12,13 @@ import numpy as np
 from ..compiled.blocks import load, span, store, zeros
 from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
-from ..compiled.views import Matrix
+from ..compiled.views import Indices, Matrix, Vector
 from .densities import LOG_TWO_PI
 from .expectation import diagonal_log_density, full_log_density
+from .matrices import add_multiple
 from .moments import add_moments, weigh
 from .records import CHUNK, Gaps, Sweep
+from .relations import MOST_RELATED
 
 
 def new_gaps(d: int, rows: int, diagonal: bool) -> Gaps:
@@ -25,17 +27,20 @@ def new_gaps(d: int, rows: int, diagonal: bool) -> Gaps:
         missing=np.zeros((rows + 1) * d, np.int64),
         missing_ends=np.zeros(rows, np.int64),
         conditional=np.zeros((0, 0) if diagonal else (d, d)),
+        explained=np.zeros((min(d, MOST_RELATED), d)),
     )
 
 
 @routine
 def _find_runs(sweep: Sweep) -> None:
     x, gaps, d = sweep.tile.x, sweep.gaps, len(sweep.rows.columns)
-    runs = listed = 0
+    sums, ids, runs, listed = sweep.rows.sums, sweep.tile.ids, 0, 0
     for t in range(sweep.tile.padded):
         changed = t == 0
         for c in range(d if t else 0):
             changed |= math.isnan(x[c, t]) != math.isnan(x[c, t - 1])
+        for r in range(sums.shape[1] if t else 0):
+            changed |= math.isnan(sums[ids[t], r]) != math.isnan(sums[ids[t - 1], r])
         if changed:
             for c in range(d):
                 gaps.missing[listed] = c
@@ -67,6 +72,57 @@ def _invert(matrix: Matrix, size: int) -> float:
                     matrix[i, c] -= factor * pivot_row[c]
         allow_interrupt(size * size)
     return log_determinant
+
+
+@routine
+def _condition_on_sum(sweep: Sweep, j: int, r: int, start: int, stop: int, first: int, gaps: int) -> float:
+    """Kalman's update of the filled rows by their r-th sum. Returns that sum's variance beforehand."""
+    missing, conditional, explained = sweep.gaps.missing, sweep.gaps.conditional, sweep.gaps.explained
+    slopes, filled, gain = sweep.densities.slopes[r], sweep.tile.altered, explained[sweep.gaps.known_sums]
+    for a in range(gaps):
+        gain[a] = (
+            0.0 if len(conditional) else slopes[missing[first + a]] / sweep.densities.sharpness[j, missing[first + a]]
+        )
+        for b in range(gaps if len(conditional) else 0):
+            gain[a] += conditional[a, b] * slopes[missing[first + b]]
+    unconditioned = _along(slopes, missing, first, gaps, gain)
+    for i in range(sweep.gaps.known_sums):
+        add_multiple(gain, -_along(slopes, missing, first, gaps, explained[i]), explained[i], gaps)
+    variance = max(_along(slopes, missing, first, gaps, gain), 1e-15 * unconditioned)  # rounding may leave nothing
+    for t in range(start, stop):
+        surprise = sweep.rows.sums[sweep.tile.ids[t], r]
+        for c in range(len(slopes)):
+            surprise -= slopes[c] * filled[c, t]
+        for a in range(gaps):
+            filled[missing[first + a], t] += gain[a] / variance * surprise
+    for a in range(gaps):
+        gain[a] /= math.sqrt(variance)
+    sweep.gaps.known_sums += 1
+    return variance
+
+
+@routine
+def _along(slopes: Vector, missing: Indices, first: int, gaps: int, vector: Vector) -> float:
+    total = 0.0
+    for a in range(gaps):
+        total += slopes[missing[first + a]] * vector[a]
+    return total
+
+
+@routine
+def _noise_correction(sweep: Sweep, start: int, first: int, last: int) -> float:
+    """The missing columns drop out of the box, and a known sum is taken to be uniform over its range."""
+    log_widths, slopes, missing = sweep.densities.noise_log_widths, sweep.densities.slopes, sweep.gaps.missing
+    correction = 0.0
+    for a in range(first, last):
+        correction += log_widths[missing[a]]
+    for r in range(sweep.rows.sums.shape[1]):
+        if not math.isnan(sweep.rows.sums[sweep.tile.ids[start], r]):
+            width = 0.0
+            for a in range(first, last):
+                width += abs(slopes[r, missing[a]]) * math.exp(log_widths[missing[a]])
+            correction -= math.log(width)
+    return correction
 
 
 @routine
@@ -103,6 +159,10 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
             for b in range(gaps):
                 value -= conditional[a, b] * load(pull, (b, 0), CHUNK)
             store(filled, (missing[first + a], t), value)
+    sweep.gaps.known_sums = 0
+    for r in range(sweep.rows.sums.shape[1]):
+        if not math.isnan(sweep.rows.sums[tile.ids[start], r]):
+            log_determinant += LOG_TWO_PI + math.log(_condition_on_sum(sweep, j, r, start, stop, first, gaps))
     return log_determinant
 
 
@@ -115,12 +175,10 @@ def incomplete_log_densities(sweep: Sweep) -> None:
         start = first = 0
         for run in range(gaps.runs):
             stop, last = gaps.run_ends[run], gaps.missing_ends[run]
-            correction = 0.0
             if j < k:
                 correction = ((last - first) * LOG_TWO_PI - _fill_run(sweep, j, start, stop, first, last - first)) / 2
             else:
-                for a in range(first, last):
-                    correction += densities.noise_log_widths[gaps.missing[a]]
+                correction = _noise_correction(sweep, start, first, last)
             for t in range(start, stop, span(corrections, CHUNK)):
                 store(corrections, t, zeros(corrections, CHUNK) + correction)
             start, first = stop, last
@@ -157,6 +215,10 @@ def fill_in(sweep: Sweep, j: int) -> None:
                     second[column, missing[first + b]] += count * gaps.conditional[a, b]
             else:
                 second[0, column] += count / sweep.densities.sharpness[j, column]
+            for i in range(gaps.known_sums):
+                for b in range(0 if len(gaps.conditional) else a, a + 1):
+                    at = column if len(gaps.conditional) else 0
+                    second[at, missing[first + b]] -= count * gaps.explained[i, a] * gaps.explained[i, b]
         start, first = stop, last
 
 

@@ -96,9 +96,11 @@ class Rows(Struct):
     labels: Indices  # the known component, or -1
     blur: Matrix  # the variance of each cell's rounding error
     intervals: Matrix  # in one dimension, the bounds that each value is known to lie between
+    sums: Matrix  # of a row's cells, by `Densities.slopes`; NaN unless one says something new about the missing ones
 
 
 NO_ROWS = Rows()
+NO_SLOPES: NDArray[Any] = np.zeros((0, 0))
 
 
 class Parameters(Struct):
@@ -137,6 +139,7 @@ class Densities(Struct):
     tied: bool
     noise_log_density: float
     noise_log_widths: Vector  # what each missing column adds to that
+    slopes: Matrix  # of each of the rows' sums on the columns
 
 
 def new_densities(size: Size, lane: Any = np.float64) -> Densities:
@@ -270,6 +273,8 @@ class Gaps(Struct):
     missing: Indices  # the missing columns of each run in turn
     missing_ends: Indices
     conditional: Matrix  # the covariance of a run's missing cells, given the others
+    explained: Matrix  # for each known sum, a vector whose square that covariance loses
+    known_sums: int
 
 
 class Sweep(Struct):
