@@ -12,6 +12,8 @@ from .inversion import inverse
 from .noise import Noise
 
 _BLOCK = 1 << 14
+_MOST_CELLS = 1 << 21
+_REACH = 39  # sds, beyond which a density underflows
 
 
 class Line(NamedTuple):
@@ -56,15 +58,19 @@ class Line(NamedTuple):
 
     def mode_count(self) -> int:
         """The modes of the components' density, which all lie between the outer means."""
-        offsets = np.linspace(-4, 4, 161)
-        grid = np.sort(
-            np.clip(self.means[:, None] + self.sds[:, None] * offsets, self.means.min(), self.means.max()),
-            axis=None,
-        )
-        z = (grid[:, None] - self.means) / self.sds
-        slopes = np.sign((-z * np.exp(-z * z / 2)) @ (self.weights / self.sds**2 * self.sds.min() ** 2))
-        slopes = np.concatenate([[1], slopes[slopes != 0], [-1]])
-        return int((np.diff(slopes) < 0).sum())
+        # Multiples of a power of two, so that components that overlap share their points.
+        steps = 2 ** np.floor(np.log2(self.sds[:, None] / 20))
+        grid = (np.round(self.means[:, None] / steps) + np.arange(-160, 161)) * steps
+        grid = np.unique(np.clip(grid, self.means.min(), self.means.max()))
+        blocks = np.array_split(grid, min(len(grid), 1 + len(grid) * len(self.means) // _MOST_CELLS))
+        signs = np.concatenate([[1], *map(self._slope_signs, blocks), [-1]])
+        return int((np.diff(signs[signs != 0]) < 0).sum())
+
+    def _slope_signs(self, ordered: Floats) -> Floats:
+        near = (self.means + _REACH * self.sds >= ordered[0]) & (self.means - _REACH * self.sds <= ordered[-1])
+        weights, means, sds = (part[near] for part in self[:3])
+        z = (ordered[:, None] - means) / sds
+        return np.sign((-z * np.exp(-z * z / 2)) @ (weights * (sds.min() / sds) ** 2))
 
     def _mirrored(self) -> "Line":
         noise = self.noise and Noise(self.noise.weight, -self.noise.upper, -self.noise.lower)
