@@ -121,3 +121,10 @@ def test_a_large_file_is_never_loaded(command, request, monkeypatch):
     assert "The plots show a random sample of 150 of the 344 rows." in found["notes"]
     labels = [[row["gaussmix_label"] for row in command.written(f"{out}/labels.csv")] for out in ("whole", "parts")]
     assert labels[0] == labels[1]
+
+
+def test_hundreds_of_groups_each_score_their_own_rows(command):
+    rows = "".join(f"{100 * (i % 250) + i / 1000},s{i % 250}\n" for i in range(1000))
+    Path("x.csv").write_text(f"x,site\n{rows}")
+    command("fit x.csv -k 1 --columns x --by site --out out")
+    assert Path("out/labels.csv").read_text().count(",0,1.0,0.0,0\n") == 1000

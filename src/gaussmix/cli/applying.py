@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..atomic import replacing
+from ..atomic import discard_unfinished, replacing
 from ..checks import plural, whole_number
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
@@ -73,5 +73,6 @@ def _deliver(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
     if out is None:
         write_csv(frames, sys.stdout.buffer)
         return
+    discard_unfinished(out)
     with replacing(out) as scratch, scratch.open("wb") as stream:
         write_csv(frames, stream, for_excel=True)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from ..atomic import replacing
+from ..atomic import discard_unfinished, replacing
 from ..errors import GaussmixError
 from .inputs import STDIN
 
@@ -41,6 +41,7 @@ class Folder:
         nearest = next(folder for folder in (path, *path.absolute().parents) if os.path.lexists(folder))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
             raise GaussmixError(f"{nearest} is not a folder that can be written to. Choose another --out.")
+        discard_unfinished(path)
         self._earlier_results()
 
     @contextmanager

@@ -1,6 +1,8 @@
 """The columns that are added to a user's rows."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from ..tables.categories import categories
 from .inputs import Input
 
 _BATCH_CELLS = 1 << 20
+_GROUPS_TOGETHER = 100
 
 
 def scores(mixture: Mixture, rows: np.ndarray | Intervals, density: bool = False) -> pl.DataFrame:
@@ -53,7 +56,7 @@ def observed(rows: np.ndarray | Intervals) -> np.ndarray:
 
 def scores_by_column(fits: Fits, rows: np.ndarray) -> pl.DataFrame:
     parts = (
-        scores(fit.mixture, rows[:, [c]]).select(pl.all().name.prefix(f"{name}_"))
+        scores(copy(fit.mixture), rows[:, [c]]).select(pl.all().name.prefix(f"{name}_"))
         for c, (name, fit) in enumerate(zip(fits.names, fits, strict=True))
         if isinstance(fit, Fit)
     )
@@ -70,7 +73,11 @@ def scores_by_group(fits: Fits, rows: np.ndarray, groups: np.ndarray) -> pl.Data
     """Each row under its own group's mixture."""
     fitted = [(fit, members) for fit, members in zip(fits, group_members(groups), strict=True) if isinstance(fit, Fit)]
     fitted.sort(key=lambda pair: -pair[0].k)  # the largest sets the order of the columns
-    parts = [scores(fit.mixture, rows[members]).with_columns(row=pl.Series(members)) for fit, members in fitted]
+    # Each mixture is copied so that its scratch for scoring is let go, and small frames are merged as they come.
+    frames = (scores(copy(fit.mixture), rows[members]).with_columns(row=pl.Series(members)) for fit, members in fitted)
+    parts = [
+        pl.concat(islice(frames, _GROUPS_TOGETHER), how="diagonal", rechunk=True) for _ in fitted[::_GROUPS_TOGETHER]
+    ]
     everyone = pl.DataFrame({"row": np.arange(len(rows))})
     return everyone.join(pl.concat(parts, how="diagonal"), "row", how="left", maintain_order="left").drop("row")
 
