@@ -62,7 +62,7 @@ def write(frame, folder, kind):
 def test_a_file_is_decoded_once_and_gives_the_fit_in_memory(tmp_path, readings, kind, rows):
     fit = gm.fit(write(pl.DataFrame(rows, schema=FRAME.columns), tmp_path, kind), 3)
     assert_same_fit(fit, gm.fit(rows, 3))
-    assert fit.mixture.columns == (None if kind == "npy" else ("a", "b", "c"))
+    assert fit.mixture.columns == (("column_1", "column_2", "column_3") if kind == "npy" else ("a", "b", "c"))
     assert len(readings) == 1
 
 
@@ -124,7 +124,7 @@ def test_notes_from_anywhere_in_the_file(tmp_path):
     frame[30_000, "a"] = -999
     notes = " ".join(gm.fit(write(frame, tmp_path, "csv"), 1).notes)
     assert "Left out 'name'" in notes
-    assert "--na=-999" in notes
+    assert "-999 lies apart" in notes
 
 
 def test_bad_weights_are_refused_with_their_row(tmp_path):

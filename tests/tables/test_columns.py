@@ -34,7 +34,7 @@ def test_what_is_not_a_measurement_is_left_out_and_named(name, cells, reason):
     sheet = read(with_column(name, cells))
     assert sheet.table.names == ("size",)
     assert f"{name!r} ({reason}" in sheet.table.notes[0]
-    assert "--columns" in sheet.table.notes[0]
+    assert "columns=" in sheet.table.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_columns_override_the_choice():
 
 def test_a_file_without_names_is_matched_by_order():
     data = b"1.5,2.5\n3.5,4.5\n"
-    assert read(data, columns=["a", "b"]).table.names is None
+    assert read(data, columns=["a", "b"]).table.names == ("a", "b")
     assert_array_equal(read(data, columns=["column_2"]).table.values, [[2.5], [4.5]])
     with pytest.raises(GaussmixError, match="no column named 'a'"):
         read(data, columns=["a"])
@@ -98,8 +98,8 @@ def test_kept_columns_and_the_frame_line_up_with_the_table():
         ({"columns": ["z"]}, "no column named 'z'"),
         ({"columns": ["a"], "keep": ["a"]}, "another use"),
         ({"columns": ["t"]}, "Row 2, column 't' holds 'x'"),
-        ({"decimal": ";"}, "--decimal"),
-        ({"encoding": "klingon"}, "--encoding"),
+        ({"decimal": ";"}, "decimal="),
+        ({"encoding": "klingon"}, "encoding="),
         ({"sheet": 1}, "not a workbook"),
     ],
 )

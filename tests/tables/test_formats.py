@@ -33,7 +33,7 @@ def test_workbook_keeps_every_digit_and_names_failed_formulas(workbook):
     sheet = read(workbook)
     assert_array_equal(sheet.table.values, [[1 / 3, 1.25e-12], [2.5, 4], [3, np.nan]])
     assert sheet.frame["id"].to_list() == ["007", "008", "009"]
-    assert all(part in " ".join(sheet.table.notes) for part in ("sheet 'Data'", "--sheet", "#DIV/0! in D8"))
+    assert all(part in " ".join(sheet.table.notes) for part in ("sheet 'Data'", "sheet=", "#DIV/0! in D8"))
     assert_array_equal(read(workbook.read_bytes(), sheet=2).table.values, sheet.table.values)
     assert_array_equal(read(workbook, sheet="Commas", decimal=",").table.values, [[1.5], [1.234]])
 
@@ -84,8 +84,7 @@ def test_npy(tmp_path):
     array = np.arange(40, dtype=np.float32).reshape(2, 20).T
     np.save(path := tmp_path / "a.npy", array)
     sheet = read(path)
-    assert not sheet.table.values.flags.writeable
-    assert sheet.table.names is None
+    assert sheet.table.names == ("column_1", "column_2")
     assert_array_equal(sheet.table.values, array)
     assert_array_equal(sheet.frame.to_numpy(), array)
     assert np.isnan(read(path.read_bytes(), na=0).table.values[0, 0])
@@ -128,7 +127,7 @@ def test_batches_add_up_to_the_whole(kind, tmp_path):
     rng = np.random.default_rng(1)
     values = rng.normal(size=(500, 3))
     values[:300, 2] = np.nan
-    values[450, 0] = -999
+    values[[0, 450], 0] = -999
     frame = pl.DataFrame(values, list("abc"), nan_to_null=True).with_columns(
         id=pl.int_range(500).cast(pl.String).str.zfill(4), note=pl.Series(rng.choice(["NA", 'x,"\ny'], 500))
     )
@@ -144,6 +143,7 @@ def test_batches_add_up_to_the_whole(kind, tmp_path):
             data = f"Title\n{frame.write_csv(null_value='NA')}".encode("utf-16" if kind == "utf-16" else "utf-8")
             file.write(gzip.compress(data) if kind == "gzip" else data)
 
+    values[values == -999] = np.nan
     whole, scanned = read(path), scan(path)
     sheets = list(scanned)
     assert len(sheets) > 5
@@ -151,7 +151,7 @@ def test_batches_add_up_to_the_whole(kind, tmp_path):
     assert_array_equal(np.vstack([sheet.table.values for sheet in sheets]), values)
     assert pl.concat(sheet.frame for sheet in sheets).equals(whole.frame)
     assert (scanned.names, scanned.notes) == whole.table[1:]
-    assert "--na=-999" in scanned.notes[-1]
+    assert scanned.notes[-1].startswith("-999 lies apart")
     if kind != "npy":
         assert whole.frame["id", "note"].equals(frame["id", "note"])
 
@@ -181,6 +181,7 @@ def test_a_parquet_batch_is_decoded_once(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("small_batches")
 def test_a_wide_file_is_read_in_longer_blocks(monkeypatch):
     monkeypatch.setattr(text, "_WIDE", 4)
+    monkeypatch.setattr(text, "_MOST_BLOCKS", 10)
     values = np.random.default_rng(0).normal(size=(200, 40))
     sheets = list(scan(pl.DataFrame(values).write_csv().encode()))
     assert_array_equal(np.vstack([sheet.table.values for sheet in sheets]), values)

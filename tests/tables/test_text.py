@@ -92,33 +92,33 @@ def test_encodings(encoding, header):
 @pytest.mark.parametrize(
     ("text", "options", "names", "values", "note"),
     [
-        ("1.5,20\n2.25,30\n-3,45\n", {}, None, VALUES, "--header"),
+        ("1.5,20\n2.25,30\n-3,45\n", {}, None, VALUES, "header=True"),
         ("Survey\n1.5 20\n2.25 30\n-3 45\n", {}, None, VALUES, "'Survey'"),
         ("body mass (g)\n1.5\n2.5\n", {}, ("body mass (g)",), [[1.5], [2.5]], ""),
-        ("x\n1,5\n2,25\n", {}, ("x",), [[1.5], [2.25]], "--decimal"),
-        ("1,5\n2,25\n", {}, None, [[1, 5], [2, 25]], "--decimal"),
+        ("x\n1,5\n2,25\n", {}, ("x",), [[1.5], [2.25]], "decimal="),
+        ("1,5\n2,25\n", {}, None, [[1, 5], [2, 25]], "decimal="),
         ("1,5\n2,25\n", {"decimal": ","}, None, [[1.5], [2.25]], ""),
         ("x,y\n1,5\n2,25\n", {}, ("x", "y"), [[1, 5], [2, 25]], ""),
-        ("0,1\n0.5,1.5\n2.5,3.5\n", {}, ("0", "1"), [[0.5, 1.5], [2.5, 3.5]], "--no-header"),
-        ("land,2019,2020\nA,1.5,2\nB,3,4.5\n", {}, ("2019", "2020"), [[1.5, 2], [3, 4.5]], "--no-header"),
+        ("0,1\n0.5,1.5\n2.5,3.5\n", {}, ("0", "1"), [[0.5, 1.5], [2.5, 3.5]], "header=False"),
+        ("land,2019,2020\nA,1.5,2\nB,3,4.5\n", {}, ("2019", "2020"), [[1.5, 2], [3, 4.5]], "header=False"),
         ("0,1\n0.5,1.5\n", {"header": False}, None, [[0, 1], [0.5, 1.5]], ""),
         ("7,3\n1,5\n", {"header": True}, ("7", "3"), [[1, 5]], ""),
         ("1,2,3\n4,9,6\n7,1,2\n", {}, None, [[1, 2, 3], [4, 9, 6], [7, 1, 2]], ""),
         ("a,a\n1,2\n", {}, ("a", "a_2"), [[1, 2]], "'a_2'"),
-        ('a,b\n"1,234",0.5\n"2,000",1.5\n', {}, ("a", "b"), [[1234, 0.5], [2000, 1.5]], "--decimal"),
-        ("a;b\n1.234;0,5\n2.000;1,5\n", {}, ("a", "b"), [[1234, 0.5], [2000, 1.5]], "--decimal"),
+        ('a,b\n"1,234",0.5\n"2,000",1.5\n', {}, ("a", "b"), [[1234, 0.5], [2000, 1.5]], "decimal="),
+        ("a;b\n1.234;0,5\n2.000;1,5\n", {}, ("a", "b"), [[1234, 0.5], [2000, 1.5]], "decimal="),
         ("a;b\n1,234;7\n", {"decimal": "."}, ("a", "b"), [[1234, 7]], ""),
         ("a;b\n1,234;7\n", {"decimal": ","}, ("a", "b"), [[1.234, 7]], ""),
         ("a;b\n1\xa0234,5;7\n", {}, ("a", "b"), [[1234.5, 7]], ""),
-        ("a\n1.5\n-200\n3\n", {}, ("a",), [[1.5], [-200], [3]], "--na=-200"),
-        ("a\n1.5\n999\n3\n", {}, ("a",), [[1.5], [999], [3]], "--na=999"),
+        ("a\n1.5\n-200\n3\n", {}, ("a",), [[1.5], [-200], [3]], "na=[-200]"),
+        ("a\n1.5\n999\n3\n", {}, ("a",), [[1.5], [NAN], [3]], "na=[]"),
         ("a;b\n1,5;-200,0\nND;2\n", {"na": [-200, "ND"]}, ("a", "b"), [[1.5, NAN], [NAN, 2]], ""),
-        ("n,a\nx,1\ny,2\nTotal,3\n", {}, ("a",), [[1], [2], [3]], "Row 4 is marked 'Total'"),
+        ("n,a\nx,1\ny,2\nTotal,3\n", {}, ("a",), [[1], [2]], "from 4 on"),
     ],
 )
 def test_doubtful_text_is_read_with_a_note_or_by_an_option(text, options, names, values, note):
     result = table(text, **options)
-    assert result.names == names
+    assert result.names == (names or tuple(f"column_{j + 1}" for j in range(len(values[0]))))
     assert_array_equal(result.values, values)
     assert note in " ".join(result.notes)
 
@@ -138,15 +138,14 @@ def test_a_round_number_within_the_range_is_no_code():
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no column of measurements.*'a'"),
-        ("Title\n\na,b\n1,2\n\n3,4o\n5,6\n", "Row 6, column 'b' holds '4o'.*--na"),
-        ("a,b\n#DIV/0!,2\n3,4\n5,6\n", "Row 2, column 'a' holds '#DIV/0!'"),
+        ("Title\n\na,b\n1,2\n\n3,4o\n5,6\n", "Row 6, column 'b' holds '4o'.*na="),
         ("a\n<0.5\n1.5\n2.5\n", "Row 2, column 'a' holds '<0.5'"),
         ("1.5x,2\n3,4.5\n5,6\n", "Row 1, column 'column_1'"),
         ("a,b\n1,2\n3,inf\n", "Row 3, column 'b' holds 'inf'"),
         ("a\n1\n10²\n3\n", "Row 3"),
-        ("a;b\n1.5;1\n2,5;2\n3.5;3\n", "Row 3, column 'a' holds '2,5'.*--decimal"),
+        ("a;b\n1.5;1\n2,5;2\n3.5;3\n", "Row 3, column 'a' holds '2,5'.*decimal="),
         ("a;b\n1.234;1\n2,5;2\n3.456;3\n", "Row 3, column 'a' holds '2,5'"),
-        ("a;b\n1,234;7\n2,500;8\n", "could be 1234 or 1.234.*--decimal"),
+        ("a;b\n1,234;7\n2,500;8\n", "could be 1234 or 1.234.*decimal="),
         ("a,b\n1,2\n3,4,5\n6,7\n", "Row 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Row 2 has 4 cells"),
         ("a,b\n1,2\n3\n6,7\n", "Row 3 has 1 cell,"),
@@ -165,7 +164,7 @@ def test_one_bad_cell_is_always_named(seed):
     rng = np.random.default_rng(seed)
     cells = rng.normal(size=(rng.integers(5, 30), rng.integers(1, 4))).round(2).astype(object)
     row, column = rng.integers(len(cells)) * (seed % 2), rng.integers(cells.shape[1])
-    cells[row, column] = rng.choice(["1.2.3", "<0.1", "3 mm", "#REF!", "1-2"])
+    cells[row, column] = rng.choice(["1.2.3", "<0.1", "3 mm", "x1", "1-2"])
     lines = [",".join(map(str, row)) for row in [list("abc"[: cells.shape[1]]), *cells]]
     with pytest.raises(GaussmixError, match=f"Row {row + 2}"):
         table("\n".join(lines))

@@ -27,7 +27,12 @@ File = Annotated[
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
 Columns = Annotated[list[str] | None, _flag(_READ, "The columns to use.", "A,B")]
-Na = Annotated[list[str] | None, _flag(_READ, "A value that means missing. May be repeated.", "VALUE")]
+Na = Annotated[
+    list[str] | None,
+    _flag(
+        _READ, "A value that means missing; may be repeated. '' keeps codes such as -999, and summary rows.", "VALUE"
+    ),
+]
 Decimal = Annotated[str | None, _flag(_READ, "The decimal mark: . or ,", "MARK")]
 Sheet = Annotated[str | None, _flag(_READ, "A workbook's sheet, by name or by number from 1.", "NAME")]
 Header = Annotated[

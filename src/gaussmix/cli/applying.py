@@ -13,8 +13,7 @@ from ..atomic import discard_unfinished, replacing
 from ..checks import plural, whole_number
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from ..tables.source import placeholder
-from ..tables.table import listing
+from ..tables.table import listing, placeholder
 from .folder import refuse_to_overwrite
 from .inputs import Input, on_disk
 from .labelling import beside, label_columns, scored_batches

@@ -12,7 +12,7 @@ from ..errors import GaussmixError
 from ..fitting.bootstrap import Bootstrap
 from ..fitting.many import Fits
 from ..fitting.selection import Selection
-from ..notes import Note
+from ..notes import LeftOut, Note
 from ..results import CRITERIA, Fit
 from ..tables.table import listing
 from .terminal import reworded
@@ -55,7 +55,7 @@ def of_one(
     reader_notes: Iterable[str],
 ) -> Findings:
     fit = result.best if isinstance(result, Selection) else result
-    notes = _distinct([*reader_notes, *fit.notes, *(errors.notes if errors else ())])
+    notes = [*reader_notes, *fit.notes, *(errors.notes if errors else ())]
     sections = {"Data": _data(columns, notes), "Model": [*map(_narrowed, _without_notes(result.summary()))]}
     document = _fit_document(fit, columns)
     if isinstance(result, Selection):
@@ -67,7 +67,7 @@ def of_one(
         counts = {name: getattr(errors, name) for name in ("replicates", "failed", "parametric")}
         document["bootstrap"] = {**counts, "se": errors.se._asdict(), "level": 0.95}
         document["bootstrap"] |= {end: estimates._asdict() for end, estimates in bounds._asdict().items()}
-    return Findings(sections, notes, document)
+    return Findings(sections, _distinct(notes), document)
 
 
 def of_many(fits: Fits, columns: Sequence[str], by_column: bool) -> Findings:
@@ -102,7 +102,7 @@ def _fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
 
 
 def _data(columns: Sequence[str], notes: Iterable[str]) -> Parts:
-    return [f"Columns used: {listing(columns, 20)}", *(note for note in notes if note.startswith("Left out "))]
+    return [f"Columns used: {listing(columns, 20)}", *_distinct(note for note in notes if isinstance(note, LeftOut))]
 
 
 def _distinct(notes: Iterable[str]) -> list[str]:

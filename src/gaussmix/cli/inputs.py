@@ -50,8 +50,8 @@ class Input:
         options = {
             "columns": self._chosen_columns(model_columns),
             "keep": [flags[role] for role in _ROLES if flags.get(role) is not None],
-            # An infinite bound is an open end, like a blank one.
-            "na": values.missing_codes(flags["na"] or ()) + ["inf", "-inf"] * self._binned,
+            "na": values.missing_codes(flags["na"]) if flags["na"] else None,
+            "open_ends": self._binned,
             **{name: flags[name] for name in ("decimal", "sheet", "header", "encoding")},
         }
         self._scan = scan(path, **options)

@@ -26,8 +26,12 @@ def names(lists: Sequence[str], flag: str) -> list[str]:
 
 
 def missing_codes(lists: Sequence[str]) -> list[str]:
-    """Commas separate codes, except in one such as -200,0."""
-    return [code for text in lists for code in ([text] if re.fullmatch(r"-?\d+,\d+", text) else text.split(","))]
+    """Commas separate codes, as in 998,999, unless they read as decimals that do not rise, as in -200,0 or 99,9."""
+    codes: list[str] = []
+    for text in lists:
+        pair = re.fullmatch(r"-?(\d+),(\d+)", text)
+        codes += [text] if pair and int(pair[2]) <= int(pair[1]) else filter(None, text.split(","))
+    return codes
 
 
 def component_counts(text: str) -> list[int]:

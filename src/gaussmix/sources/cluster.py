@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any
 
 from ..errors import GaussmixError
+from ..kernels.batch import Batch
+from ..tables.codes import suspects
 from ..tables.files import Scan, Sheet, scan
 from ..tables.splitting import split_sheet
 from .files import as_one_kind
@@ -65,12 +67,19 @@ class ClusterFile(Openable):
         else:
             parts = [delayed(get_client().scatter([_part(sheet, reading)], hash=False)[0]) for sheet in self.scan]
         source = DaskSource(parts, self.scan.width, self.scan.names, reading.threads)
+        if scans and any(source.map(_suspects)) and self.scan.settle_codes():
+            return self.open(reading)
+        self.scan.check_unchanged()
         found, notes = zip(*source.summaries(), strict=True)
         source.notes = tuple(dict.fromkeys(note for some in (self.scan.notes, *notes) for note in some))
         if reading.labels is None:
             return source, reading.classes
         alike = iter(as_one_kind([label for labels in found for label in labels]))
         return source, source.number_classes([[next(alike) for _ in labels] for labels in found], reading.classes)
+
+
+def _suspects(index: int, batch: Batch) -> list[int]:
+    return suspects(batch.values)
 
 
 def _read(stretch: Scan, reading: Reading) -> Part:

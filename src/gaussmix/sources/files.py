@@ -14,7 +14,7 @@ from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from ..tables import row_weights
 from ..tables.files import Scan
-from ..tables.formats import unpacked_size
+from ..tables.formats import is_larger
 from ..tables.splitting import split_sheet
 from .labels import Classes, encode_batch_labels, encode_labels
 from .parts import Step, new_part, relabelled
@@ -27,7 +27,7 @@ WINDOW_CELLS = 8 << 20  # enough to share among many threads, and to dwarf the c
 
 def is_large(path: str | os.PathLike[str]) -> bool:
     """Whether a file, or a folder of Parquet files, is better streamed than read whole."""
-    return unpacked_size(path) > LARGE_BYTES
+    return is_larger(path, LARGE_BYTES)
 
 
 class _Contents(NamedTuple):
@@ -100,8 +100,8 @@ class FileSource(Source):
 
     @cached_property
     def _contents(self) -> _Contents:
-        in_place = self.scan.mapped() is not None
-        rows, found, spill = 0, list[Any](), None if in_place else Spill()
+        rows, found = 0, list[Any]()
+        spill: Spill | None = Spill()
         notes: tuple[str, ...] = ()
         for batch in self._decoded(found):
             rows += len(batch.values)
@@ -112,7 +112,7 @@ class FileSource(Source):
                 )
                 spill = None
         self.notes = self.scan.notes + notes
-        return _Contents(rows, spill.mapped if spill else _in_place(self.scan) if in_place else None, found)
+        return _Contents(rows, spill.mapped if spill else None, found)
 
     def _decoded(self, found: list[Any]) -> Iterator[Batch]:
         """One reading of the file. Each batch's distinct labels join `found`."""
@@ -127,6 +127,7 @@ class FileSource(Source):
 
     def _batches(self) -> Iterator[Batch]:
         (rows, mapped, _), components = self._contents, self._roles.components
+        self.scan.check_unchanged()
         step, start = max(WINDOW_CELLS // (self.width + 2), 1), 0
         windows = mapped and (mapped().take(slice(first, first + step)) for first in range(0, rows, step))
         for batch in windows or self._decoded([]):
@@ -142,10 +143,6 @@ class FileSource(Source):
 def as_one_kind(labels: list[Any]) -> list[Any]:
     """A file's labels are whole numbers only if they are in every batch."""
     return labels if all(isinstance(label, int) for label in labels) else [str(label) for label in labels]
-
-
-def _in_place(scan: Scan) -> Callable[[], Batch]:
-    return lambda: Batch(np.asarray(scan.mapped()))
 
 
 def _either(own: Any, asked: Any, name: str) -> Any:

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
 from .arrays import as_matrix
-from .source import Batch, Origin, Source, placeholder
+from .source import Batch, Origin, Source
+from .table import placeholder
 
 BATCH_CELLS = 4 << 20  # decoding holds about eight copies of a batch at its peak
 Read = Callable[[int, int], pl.DataFrame]  # from the first row and the count
@@ -50,16 +53,15 @@ def parquet_cells(origin: Origin) -> int:
 
 
 def open_npy(origin: Origin) -> Source:
-    array = load_npy(origin)
-    mapped = array.dtype.char in "fd" and array.dtype.isnative
-    matrix = as_matrix(array) if mapped or not array.ndim else None
-    # Mapping the file afresh lets go of the pages already read.
-    read = partial(_npy_rows, array if isinstance(origin, bytes) else origin)
+    array = _load_npy(origin)
+    if not array.dtype.names and (array.ndim not in (1, 2) or not array.size):
+        as_matrix(array)  # says what is wrong with the shape
     width = len(array.dtype.names or ()) or array[:1].size
-    return Source(_slices(read, len(array), BATCH_CELLS // max(width, 1)), array.dtype.names is not None, array=matrix)
+    read = partial(_npy_rows, array if isinstance(origin, bytes) else origin)
+    return Source(_slices(read, len(array), BATCH_CELLS // width), array.dtype.names is not None)
 
 
-def load_npy(origin: Origin) -> np.ndarray:
+def _load_npy(origin: Origin) -> Any:
     try:
         return np.load(io.BytesIO(origin)) if isinstance(origin, bytes) else np.load(origin, mmap_mode="r")
     except ValueError as error:
@@ -74,10 +76,14 @@ def _slices(read: Read, rows: int, step: int) -> Slices:
 def _parquet(origin: Origin) -> tuple[Read, int, int]:
     """How to read a file or a folder, and its counts of rows and columns."""
     if isinstance(origin, Path) and origin.is_dir():
-        parts = _parts(origin)
-        schema = pl.scan_parquet(parts, glob=False, hive_partitioning=True).collect_schema()
-        edges = list(accumulate((_length(pl.scan_parquet(part, glob=False)) for part in parts), initial=0))
-        return partial(_folder_rows, parts, edges, schema), edges[-1], len(schema)
+        paths = parquet_parts(origin)
+        parts = [pl.scan_parquet(path, glob=False, hive_partitioning=False) for path in paths]
+        edges, stored = list(accumulate(map(_length, parts), initial=0)), parts[0].collect_schema()
+        keys = _hive_keys([path.parent.relative_to(origin) for path in paths]).drop(stored, strict=False)
+        parts = [
+            part.with_columns(pl.lit(key[i], key.dtype).alias(key.name) for key in keys) for i, part in enumerate(parts)
+        ]
+        return partial(_folder_rows, parts, edges), edges[-1], len(stored) + keys.width
     # Polars' own batching reads row groups ahead for each thread: over a gigabyte on 16 cores.
     query = pl.scan_parquet(origin, glob=False, hive_partitioning=False)
     return partial(_parquet_rows, query), _length(query), len(query.collect_schema())
@@ -87,11 +93,19 @@ def _parquet_rows(query: pl.LazyFrame, start: int, count: int) -> pl.DataFrame:
     return query.slice(start, count).collect()
 
 
-def _folder_rows(parts: list[Path], edges: list[int], schema: pl.Schema, start: int, count: int) -> pl.DataFrame:
+def _folder_rows(parts: list[pl.LazyFrame], edges: list[int], start: int, count: int) -> pl.DataFrame:
     # A slice of the whole folder would open every file that comes before it.
     first, last = bisect_right(edges, start) - 1, bisect_left(edges, start + count)
-    query = pl.scan_parquet(parts[first:last], glob=False, hive_partitioning=True, schema=schema, hive_schema=schema)
-    return _parquet_rows(query, start - edges[first], count)
+    return _parquet_rows(pl.concat(parts[first:last]), start - edges[first], count)
+
+
+def _hive_keys(folders: list[Path]) -> pl.DataFrame:
+    """What folders such as site=north say of each part. Polars would also read those above the data's own."""
+    pairs = [{k: unquote(v) for k, v in re.findall(r"([^/=]+)=([^/]*)", folder.as_posix())} for folder in folders]
+    if not any(pairs):
+        return pl.DataFrame()
+    text = pl.DataFrame(pairs, infer_schema_length=None).write_csv().encode()
+    return pl.read_csv(text, infer_schema_length=None, null_values="__HIVE_DEFAULT_PARTITION__", try_parse_dates=True)
 
 
 def _length(query: pl.LazyFrame) -> int:
@@ -99,14 +113,24 @@ def _length(query: pl.LazyFrame) -> int:
 
 
 def _npy_rows(array: np.ndarray | Path, start: int, count: int) -> pl.DataFrame:
-    rows = (load_npy(array) if isinstance(array, Path) else array)[start : start + count]
+    rows = _read_rows(array, start, count) if isinstance(array, Path) else array[start : start + count]
     if rows.dtype.names:
-        return pl.DataFrame(np.array(rows))
+        return pl.DataFrame(rows)
     columns = np.array(as_matrix(rows).T, order="C")
     return pl.DataFrame({placeholder(j): column for j, column in enumerate(columns)})
 
 
-def _parts(folder: Path) -> list[Path]:
+def _read_rows(path: Path, start: int, count: int) -> np.ndarray:
+    """The mapping gives only the layout: to touch its pages after the file has shrunk would end the process."""
+    array = _load_npy(path)
+    rows, first = array[start : start + count], array.offset + start * array.strides[0]
+    if array.flags.c_contiguous:
+        return np.fromfile(path, array.dtype, rows.size, offset=first).reshape(rows.shape)
+    offsets = range(first, first + array.nbytes, array.strides[1])
+    return np.array([np.fromfile(path, array.dtype, len(rows), offset=offset) for offset in offsets]).T
+
+
+def parquet_parts(folder: Path) -> list[Path]:
     """The Parquet files in a folder, with part.2 before part.10."""
     parts = [
         path

@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
+from ..notes import LeftOut, Note
 from .marks import Marks
 from .numerals import MISSING, Notation
-from .source import Batch, Options, Source, placeholder
-from .table import listing, positions
-
-SAMPLE_ROWS = 1000
+from .source import SAMPLE_ROWS, Batch, Options, option
+from .table import in_order, listing, placeholder, positions
 
 # These match a name that has been split into lower-case words.
 _ID = re.compile(
@@ -32,35 +31,33 @@ class Plan(NamedTuple):
     """Which columns of a file to use, and how each writes its numbers."""
 
     used: list[str]
-    named: bool
     marks: Marks
     notes: tuple[str, ...]
 
 
-def make_plan(source: Source, options: Options) -> Plan:
-    samples = _samples(source.batches(()), options)
-    names, named = list(samples), source.named
+def make_plan(batches: Iterable[Batch], named: bool, options: Options) -> Plan:
+    samples = _samples(batches, options)
+    names = list(samples)
     keep = {names[j] for j in positions(names, sorted(set(options.keep)))}
     marks = Marks(samples, options.notation)
     free = {name: cells for name, cells in samples.items() if name not in keep}
 
-    # The names that a model remembers cannot be looked up in a file that has none, so order decides.
-    chosen = options.columns if named or samples.keys() & set(options.columns or ()) else None
-    if chosen is None:
+    if options.columns is None or in_order(names, options.columns):
         left_out = _leave_out(free, named, marks)
         used = [name for name in free if name not in left_out]
         notes = _left_out_notes(left_out)
         if options.columns and len(options.columns) != len(used):
             positions(names, options.columns)
     else:
-        used = [names[j] for j in positions(names, chosen)]
+        used, notes = [names[j] for j in positions(names, options.columns)], []
         if both := [name for name in used if name in keep]:
-            raise GaussmixError(f"Column {listing(both)} has another use. Take it out of --columns.")
-        notes = []
+            raise GaussmixError(f"Column {listing(both)} has another use. Take it out of ", option("columns"), ".")
     if not used:
-        raise GaussmixError(" ".join(["The file has no column of measurements.", *notes]))
+        raise GaussmixError("The file has no column of measurements.", *(Note(" ", note) for note in notes))
     notes += [note for name in used for note in marks.confirm(name)]
-    return Plan(used, named or chosen is not None, marks, tuple(notes))
+    if units := [f"{name!r} in {unit}" for name in used if (unit := marks.notation(name).unit)]:
+        notes.append(f"Read the numbers without their units: {', '.join(units[:20])}.")
+    return Plan(used, marks, tuple(notes))
 
 
 def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]:
@@ -68,7 +65,7 @@ def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]
     samples: dict[str, pl.Series] = {}
     empty: list[str] = []
     for frame, *_ in batches:
-        if not samples and len(frame):
+        if not samples:
             samples = frame.head(SAMPLE_ROWS).to_dict()
             empty = [name for name, cells in samples.items() if _starts_empty(cells, options.notation)]
         for name in empty:
@@ -77,7 +74,9 @@ def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]
         if samples and not empty:
             break
     if not samples:
-        raise GaussmixError("The file has no rows of data. Check that it was saved completely.")
+        raise GaussmixError(
+            "The file has no rows of data. Check that it is complete, and that its values run down columns."
+        )
     return samples
 
 
@@ -90,7 +89,7 @@ def _present(cells: pl.Series, notation: Notation) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.drop_nulls().drop_nans()
     text = cells.str.strip_chars()
-    return cells.filter(~(text.str.to_lowercase().is_in(MISSING) | text.is_in(notation.na)))
+    return cells.filter(~(text.str.contains(MISSING.pattern) | text.is_in(notation.na)))
 
 
 def _leave_out(samples: dict[str, pl.Series], named: bool, marks: Marks) -> dict[str, str]:
@@ -112,7 +111,8 @@ def _leave_out(samples: dict[str, pl.Series], named: bool, marks: Marks) -> dict
 
 def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> str | None:
     """What a column holds, if not measurements."""
-    floats, unread = notation.floats(cells)
+    floats, odd = notation.floats(cells)
+    unread = [cell for cell in odd if not notation.is_missing(cell)]
     values = floats.to_numpy()
     values = values[~np.isnan(values)]
     if unread and (not len(values) or cells.is_in(unread).sum() > len(values)):
@@ -126,7 +126,7 @@ def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> 
 
     words = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
     distinct = len(np.unique(values))
-    all_distinct = distinct == len(cells)
+    all_distinct = distinct == len(values) >= len(cells) - 1  # a row of sums has no id
     if _CLASS.fullmatch(words) and distinct <= max(10, len(values) / 5):
         return "class labels"
     if _ID.fullmatch(words) or (named and all_distinct and cells.name == placeholder(0)):
@@ -145,4 +145,4 @@ def _left_out_notes(left_out: dict[str, str]) -> list[str]:
         return []
     shown = [f"{name!r} ({reason})" for name, reason in list(left_out.items())[:20]]
     rest = f" and {len(left_out) - len(shown)} more" if len(left_out) > len(shown) else ""
-    return [f"Left out {', '.join(shown)}{rest}. Use --columns to choose the columns yourself."]
+    return [LeftOut(f"Left out {', '.join(shown)}{rest}. Use ", option("columns"), " to choose the columns yourself.")]

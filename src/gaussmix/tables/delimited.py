@@ -11,7 +11,7 @@ from ..errors import GaussmixError
 from . import text
 from .dialect import Dialect, sniff, top_lines
 from .layout import Layout, extent
-from .source import Batch, Options, Origin, Source
+from .source import FOOTER_ROWS, Batch, Options, Origin, Source
 
 _FIRST_BLOCK_BYTES = 1 << 18
 
@@ -29,7 +29,7 @@ def open_delimited(origin: Origin, options: Options) -> Source:
             if to_skip:
                 *above, block = block.split(b"\n", to_skip)
                 to_skip -= len(above)
-            if not to_skip:
+            if block and not to_skip:
                 yield dialect.prepare(block)
 
     # The columns are chosen from the first block, so it is parsed once, and as text.
@@ -60,6 +60,8 @@ class _Parser:
     def parse(self, block: bytes, first_row: int, floats: Sequence[str]) -> tuple[Batch, int]:
         """The block's data, and how many rows it has with the blank ones."""
         reread = None
+        if not block or block.isspace():
+            return Batch(pl.DataFrame(schema=self.schema), ()), block.count(b"\n")
         if floats and (frame := self._regular(block, floats)) is not None:
             reread = partial(self._as_typed, block)
         elif (frame := self._regular(block, ())) is None:
@@ -71,22 +73,24 @@ class _Parser:
 
     def _irregular(self, block: bytes, first_row: int) -> tuple[Batch, int]:
         width = len(self.schema)
-        kept, numbers, number = [], [], first_row - 1
+        kept, numbers, flaws, number = [], [], dict[int, str](), first_row - 1
         try:
             for number, row in enumerate(self.dialect.reader(block, strict=True), first_row):
                 if not (filled := extent(row)):
                     continue
                 if filled > width or len(row) < self.fewest:
-                    raise GaussmixError(
+                    flaws[number] = (
                         f"Row {number} has {len(row)} cell{'s' * (len(row) > 1)}, but the table is {width} "
                         f"wide: {self.dialect.separator.join(row)!r:.80}. Remove the row, write NA for a "
                         "missing cell, or put quotes around a cell that contains the separator."
                     )
+                    if len(flaws) > FOOTER_ROWS:
+                        raise GaussmixError(flaws[min(flaws)])
                 kept.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
                 numbers.append(number)
         except csv.Error as error:
             raise GaussmixError(f"Row {number + 1} has a misplaced quote ({error}). Correct it.") from error
-        return Batch(pl.DataFrame(kept, self.schema, orient="row"), numbers), number + 1 - first_row
+        return Batch(pl.DataFrame(kept, self.schema, orient="row"), numbers, flaws=flaws), number + 1 - first_row
 
     def _regular(self, block: bytes, floats: Sequence[str]) -> pl.DataFrame | None:
         """The block, if no row of it is blank, short or long, and the `floats` are plain numbers."""

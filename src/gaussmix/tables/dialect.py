@@ -6,29 +6,36 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, islice
+from statistics import mode
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
 from ..errors import GaussmixError
+from ..notes import Note
 from .layout import TOP_ROWS, Layout, Row, extent, find_layout
-from .source import Options
+from .numerals import Notation
+from .source import Options, option
+from .text import LONGEST_LINE
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _COMMENT = re.compile(rb"^[ \t]*#+(?:[ \t][^\n]*|\r?)$", re.MULTILINE)
+_MOST_LINES = 100_000  # in which to find the table
 
 
 class Dialect(NamedTuple):
     separator: str
     gap: str | None = None
     """In aligned text, a pattern for the space between cells."""
+    width: int = 0
+    """Where rows start with text, their count of cells. A line of that many, with a number, is no comment."""
 
     def prepare(self, block: bytes) -> bytes:
         """The block with comments blanked and one separator in each gap."""
         if b"#" in block:
-            block = _COMMENT.sub(b"", block)
+            block = _COMMENT.sub(lambda line: line[0] if self.width and self._is_row(line[0]) else b"", block)
         if self.gap is None:
             return block
         trimmed = pl.Series(block.decode().split("\n")).str.strip_chars(" \t\r")
@@ -38,17 +45,20 @@ class Dialect(NamedTuple):
         lines = io.StringIO(block.decode(), newline="")
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
 
+    def _is_row(self, line: bytes) -> bool:
+        cells = next(self.reader(line))
+        return len(cells) == self.width and any(map(Notation().is_number, cells))
 
-_COMMA, _ONE_COLUMN = Dialect(","), Dialect("\x1f")
+
 # In order of preference, each with the signs of which a file of that dialect must contain one.
 _DIALECTS = {
     Dialect("\t"): [b"\t"],
     Dialect(";"): [b";"],
     Dialect("|"): [b"|"],
-    _COMMA: [b","],
+    Dialect(","): [b","],
     Dialect(" ", gap=r"[ \t]{2,}|\t"): [b" ", b"\t"],
     Dialect("\t", gap=r"[ \t]{2,}"): [b"  ", b" \t", b"\t ", b"\t\t"],
-    _ONE_COLUMN: [b""],
+    Dialect("\x1f"): [b""],  # one column
 }
 
 
@@ -61,7 +71,12 @@ def top_lines(blocks: Iterable[bytes]) -> list[bytes]:
             lines.append(line)
             filled += bool(line.strip()) and not _COMMENT.match(line)
             size += len(line)
-            if filled == TOP_ROWS or (filled > 20 and size > 1 << 20):
+            if (
+                filled == TOP_ROWS
+                or (filled > 20 and size > 1 << 20)
+                or len(lines) == _MOST_LINES
+                or size > LONGEST_LINE
+            ):
                 return lines
     return lines
 
@@ -78,21 +93,30 @@ def sniff(lines: list[bytes], options: Options) -> tuple[Dialect, Layout, int]:
 def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]:
     readings = []
     for dialect, signs in _DIALECTS.items():
-        if not any(sign in top for sign in signs):
-            continue
         # The wrong separator can make a cell longer than the csv module allows.
         with suppress(csv.Error):
-            reader = dialect.reader(dialect.prepare(top))
-            rows, line_counts = [], [0]
-            for row in reader:
-                rows.append(row)
-                line_counts.append(reader.line_num)
-            if any("".join(row).strip() for row in rows):
-                layout = _align_header(find_layout(rows, options))
-                readings.append((dialect, layout, line_counts[layout.start]))
+            if any(sign in top for sign in signs) and (reading := _reading(top, dialect, options)):
+                readings.append(reading)
     if not readings:
-        raise GaussmixError("The file is empty. Check that it was saved completely.")
+        raise GaussmixError(
+            f"The file is empty, or its first {_MOST_LINES:,} lines hold no table. Check how it was saved."
+        )
     return readings
+
+
+def _reading(top: bytes, dialect: Dialect, options: Options) -> tuple[Dialect, Layout, int] | None:
+    if not dialect.gap:
+        dialect = dialect._replace(width=mode(map(len, filter(None, dialect.reader(top + b"\n-")))))
+    for tried in (dialect, dialect._replace(width=0)):
+        reader = tried.reader(tried.prepare(top))
+        numbered = [(row, reader.line_num) for row in reader]
+        rows, line_counts = [row for row, _ in numbered], [0, *(count for _, count in numbered)]
+        if not any("".join(row).strip() for row in rows):
+            return None
+        layout = _align_header(find_layout(rows, options))
+        if 0 not in layout.numeric or not tried.width or not _COMMENT.search(top):
+            break
+    return tried._replace(width=0 if 0 in layout.numeric else tried.width), layout, line_counts[layout.start]
 
 
 def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...]:
@@ -109,7 +133,7 @@ def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...
     even = len(set(map(len, sample))) == 1
     if not layout.numeric:
         return (False, even, layout.width > 1)
-    return (True, fits, digits_in_numbers, even, dialect != _COMMA or options.decimal != ",")
+    return (True, fits, digits_in_numbers, even, dialect.separator != "," or options.decimal != ",")
 
 
 def _align_header(layout: Layout) -> Layout:
@@ -140,9 +164,14 @@ def _commented_header(above: list[bytes], dialect: Dialect, layout: Layout) -> R
 
 def _comma_notes(dialect: Dialect, layout: Layout, options: Options) -> tuple[str, ...]:
     """A line such as 1,5 is two numbers or one, and only a header with two names settles which."""
-    lines = [",".join(row) for row in layout.sample if len(row) == (2 if dialect == _COMMA else 1)]
+    by_comma = dialect.separator == ","
+    lines = [",".join(row) for row in layout.sample if len(row) == (2 if by_comma else 1)]
     pairs = [line for line in lines if re.fullmatch(r"-?\d+,\d+", line)]
-    if options.decimal or not pairs or (dialect == _COMMA and (layout.header or pairs != lines)):
+    if options.decimal or not pairs or (by_comma and (layout.header or pairs != lines)):
         return ()
-    read, other, mark = ("two numbers", "one", ",") if dialect == _COMMA else ("one number", "two", ".")
-    return (f"Lines such as {pairs[0]!r} were read as {read}. If they hold {other}, pass --decimal '{mark}'.",)
+    read, other, mark = ("two numbers", "one", ",") if by_comma else ("one number", "two", ".")
+    return (
+        Note(
+            f"Lines such as {pairs[0]!r} were read as {read}. If they hold {other}, use ", option("decimal", mark), "."
+        ),
+    )

@@ -2,9 +2,9 @@
 
 import copy
 import os
-import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -14,16 +14,14 @@ import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
-from .arrays import as_matrix
-from .binary import Slices, load_npy
-from .codes import Extremes
+from .binary import Slices
+from .codes import Found, blanked, code_notes, find_codes, suspects
 from .columns import Plan, make_plan
-from .formats import explained, open_file, origin_of
-from .numerals import MISSING_LABELS, Notation
-from .source import Batch, Options, Origin
-from .table import Table, positions
-
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|合计|总计|平均值?", re.IGNORECASE)
+from .footer import without_footer, without_sums
+from .formats import explained, open_file, origin_of, stamp
+from .numerals import FAILED_FORMULA, MISSING_LABELS, Notation
+from .source import Batch, Options, Origin, option
+from .table import Table, listing, positions
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Sheet:
         self._require(name)
         self._plan.marks.confirm(name)
         notations = {name: self._plan.marks.notation(name)}
-        parts = [_floats(batch, notations, Extremes([name]))[:, 0] for batch in self._batches()]
+        parts = [_floats(batch, notations, set())[:, 0] for batch in self._batches()]
         return np.concatenate(parts, dtype=np.float64)
 
     def labels(self, name: str) -> np.ndarray:
@@ -70,62 +68,103 @@ class Scan:
     """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
 
     def __init__(self, origin: Origin, options: Options) -> None:
-        self._source = source = open_file(origin, options)
-        self._plan = make_plan(source, options)
-        self.width = len(self._plan.used)
-        as_it_stands = source.array is not None and self.width == source.array.shape[1] and not self._plan.named
-        self._array = origin if as_it_stands and not options.notation.na else None
+        self._origin, self._options, self._stamp = origin, options, stamp(origin)
+        self._has_end = True
+        self._codes: Found | None = {} if options.as_it_stands else None
+        self._found: list[str] = []
+        with self._reading():
+            self._source = open_file(origin, options)
+            self._plan = make_plan(self._batches((), []), self._source.named, options)
         self.used = tuple(self._plan.used)
-        self.names = self.used if self._plan.named else None
-        self.notes = source.notes + self._plan.notes
+        self.names = tuple(options.columns or self.used)
+        self.width = len(self.used)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
         """Complete only after a pass, since missing-value codes can lie anywhere."""
+        return (*self._source.notes, *self._plan.notes, *self._found, *code_notes(self._codes or {}, self.used))
 
     def __iter__(self) -> Iterator[Sheet]:
         for batch, values in self._numbers():
-            yield Sheet(Table(values, self.names), self._plan, [batch].__iter__)
+            if self._codes is None and suspects(values):
+                self.settle_codes()
+            yield Sheet(Table(blanked(values, self._codes or {}), self.names), self._plan, [batch].__iter__)
 
     def table(self) -> Table:
-        """The measurements of all rows. An array that is used as it stands stays mapped, not loaded."""
-        if (mapped := self.mapped()) is None:
-            return self._joined([values for _, values in self._numbers()])
-        deque(self._numbers(), maxlen=0)  # The pass checks the cells and completes the notes.
-        return Table(mapped, None, self.notes)
+        """The measurements of all rows."""
+        return self._joined([values for _, values in self._numbers()])
 
     def gather(self) -> Sheet:
         """The `table`, with the cells as they were stored, which take several times the memory."""
-        if self._array is not None:
-            return Sheet(self.table(), self._plan, lambda: self._source.batches(()))
         batches, parts = zip(*self._numbers(), strict=True)
         return Sheet(self._joined(parts), self._plan, lambda: batches)
 
-    def mapped(self) -> np.ndarray | None:
-        """A new mapping of the table, if the file holds it as it stands. Its cells have not been checked."""
-        with explained():
-            return None if self._array is None else as_matrix(load_npy(self._array))
-
     def apart(self, count: int) -> list["Scan"] | None:
-        """Scans of `count` batches each, for other processes to read; None if the batches come only in turn."""
+        """Scans of `count` batches each, for other processes to read; None if the batches come only in turn.
+
+        They know only the missing-value codes that have been settled.
+        """
         if not isinstance(self._source.batches, Slices):
             return None
         scans = []
         for batches in self._source.batches.apart(count):
             scans.append(part := copy.copy(self))
-            part._source, part._array = self._source._replace(batches=batches, array=None), None
+            part._source, part._codes = self._source._replace(batches=batches), self._codes or {}
+            part._origin, part._stamp = b"", []  # another machine may hold a copy with other dates
+            part._has_end = batches.starts[-1] == self._source.batches.starts[-1]
         return scans
 
-    def _numbers(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        plan, extremes = self._plan, Extremes(self.used)
-        notations = {name: plan.marks.notation(name) for name in self.used}
-        with_points = [name for name in self.used if notations[name].decimal != ","]
+    def settle_codes(self, values: np.ndarray | None = None) -> bool:
+        """Find the missing-value codes in all rows, by a pass if they are not given. True if any are new."""
+        if self._codes is not None:
+            return False
+        if values is None:
+            found = find_codes((values for _, values in self._numbers()), range(self.width))
+        else:
+            found = find_codes([values], suspects(values))
+        listed = any(map(Notation().is_number, self._options.codes))  # then the user's list is the whole list
+        self._codes = {}
+        for (code, missing), columns in found.items():
+            self._codes.setdefault((code, missing and not listed), []).extend(columns)
+        return any(missing for _, missing in self._codes)
+
+    def check_unchanged(self) -> None:
         with explained():
-            for batch in self._source.batches(with_points):
-                if len(batch.frame):
-                    last = batch
-                    yield batch, _floats(batch, notations, extremes)
-        self.notes = self._source.notes + plan.notes + extremes.notes() + _summary_row(last)
+            if stamp(self._origin) != self._stamp:
+                raise GaussmixError("The file changed while it was in use. Run again once nothing writes to it.")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with explained():
+                yield
+        except Exception:
+            self.check_unchanged()  # a change can look like any kind of damage
+            raise
+        self.check_unchanged()
+
+    def _batches(self, floats: Sequence[str], notes: list[str]) -> Iterator[Batch]:
+        batches = self._source.batches(floats)
+        return without_footer(batches, self._options.as_it_stands, notes.append) if self._has_end else batches
+
+    def _numbers(self) -> Iterator[tuple[Batch, np.ndarray]]:
+        """One pass, with any missing-value codes still in place."""
+        notations = {name: self._plan.marks.notation(name) for name in self.used}
+        plain = [name for name, notation in notations.items() if notation.decimal != "," and not notation.unit]
+        notes, failed = list[str](), set[str]()
+        parts: Iterator[Any] = ((batch, _floats(batch, notations, failed)) for batch in self._batches(plain, notes))
+        if not (self._options.as_it_stands or isinstance(self._source.batches, Slices)):
+            parts = without_sums(parts, notes.append)
+        with self._reading():
+            yield from parts
+        if failed:
+            notes.append(f"The file has errors, which count as missing cells: {listing(sorted(failed), 3)}.")
+        self._found = notes
 
     def _joined(self, parts: Sequence[np.ndarray]) -> Table:
-        return Table(np.concatenate(parts) if len(parts) > 1 else parts[0], self.names, self.notes)
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        self.settle_codes(values)
+        return Table(blanked(values, self._codes or {}), self.names, self.notes)
 
 
 def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
@@ -144,7 +183,7 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     return scan(source, whole=True, **options).gather()
 
 
-def _floats(batch: Batch, notations: Mapping[str, Notation], extremes: Extremes) -> np.ndarray:
+def _floats(batch: Batch, notations: Mapping[str, Notation], failed: set[str]) -> np.ndarray:
     """Columns of a batch as a matrix, or an error that names a cell that is not a finite number."""
     columns, height = batch.frame[list(notations)].get_columns(), len(batch.frame)
     # Columns that read alike are converted end to end, since a call for each would dominate in wide files.
@@ -156,30 +195,24 @@ def _floats(batch: Batch, notations: Mapping[str, Notation], extremes: Extremes)
         if not (dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Null)):
             raise GaussmixError(f"Column {columns[places[0]].name!r} holds {dtype.base_type()} values. Leave it out.")
         cells = pl.concat(columns[j] for j in places)
-        numbers, unread = notation.floats(cells)
-        if unread:
+        numbers, odd = notation.floats(cells)
+        failed.update(filter(FAILED_FORMULA.fullmatch, odd))
+        if unread := [cell for cell in odd if not notation.is_missing(cell)]:
             j, row = divmod(cells.is_in(unread).arg_true()[0], height)
-            raise _bad_cell(batch, columns[places[j]].name, row)
+            raise _bad_cell(batch, columns[places[j]].name, row, notation)
         parts.append(numbers.to_numpy().reshape(-1, height))
     values = (parts[0] if len(parts) == 1 else np.concatenate(parts)[np.argsort([*chain(*alike.values())])]).T
-    if not extremes.add(values):
+    if np.isinf(values).any():
         row, j = np.argwhere(np.isinf(values))[0].tolist()
-        raise _bad_cell(batch, columns[j].name, row)
+        raise _bad_cell(batch, columns[j].name, row, Notation())
     return values
 
 
-def _bad_cell(batch: Batch, name: str, row: int) -> GaussmixError:
+def _bad_cell(batch: Batch, name: str, row: int, notation: Notation) -> GaussmixError:
     cell = str(batch.frame[row, name]).strip()
-    mark = "name the decimal mark with --decimal, " if Notation().is_number(cell) else ""
+    wanted = f"number in {notation.unit}" if notation.unit else "finite number"
+    mark = ("name the decimal mark with ", option("decimal"), ", ") if Notation().is_number(notation.bare(cell)) else ()
     return GaussmixError(
-        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a finite number. "
-        f"Correct it, {mark}treat it as missing with --na={cell!r:.60}, or choose other --columns."
+        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a {wanted}. Correct it, ",
+        *(*mark, "treat it as missing with ", option("na", [cell[:60]]), ", or choose with ", option("columns"), "."),
     )
-
-
-def _summary_row(last: Batch) -> tuple[str, ...]:
-    cells: Sequence[Any] = last.frame.row(-1)
-    for cell, above in zip(cells, last.frame.row(max(-2, -len(last.frame))), strict=True):
-        if isinstance(cell, str) and cell != above and _SUMMARY.fullmatch(cell.strip()):
-            return (f"Row {last.rows[-1]} is marked {cell!r} and was read as data. Remove it if it is not.",)
-    return ()

@@ -1,6 +1,7 @@
 """Telling a file's format, and opening it with the reader for that."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,21 +11,46 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..forks import check_polars
-from .binary import open_npy, open_parquet, parquet_cells
+from ..notes import Note
+from .binary import open_npy, open_parquet, parquet_cells, parquet_parts
 from .delimited import open_delimited
-from .source import Options, Origin, Source, open_bytes
+from .source import Options, Origin, Source, open_bytes, option
+from .text import unzipped
+
+_PARQUET = re.compile(rb"PAR1[^ -~]")
+_NOT_READ = {
+    "an SPSS file": rb"\$FL[23]",
+    "a Stata file": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "an R file (RDS or RData)": rb"RD[XAB][23]\n|X\n\0\0\0",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT",
+    "an HDF5 or NetCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    "an FCS file": rb"FCS\d\.\d {4}",
+    "a FITS file": rb"SIMPLE  = ",
+    "an Arrow (Feather) file": rb"ARROW1\0",
+    "an SQLite database": rb"SQLite format 3",
+    "a Python pickle": rb"\x80[\x02-\x05][\x95c}\](]",
+    "an ARFF file": rb"(?i:(%[^\n]*\n|\s)*@relation\s)",
+    "a JSON file": rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[|\s*\[[-+\d\s.eE]+,[-+\d\s.,eE]*(\]\s*)?$',
+    "an HTML or XML file": rb"(?i:\s*<(\?xml|!doctype|html|table))",
+    "a PDF file": rb"%PDF-",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*",
+    "a bzip2, xz, zstd, 7z or RAR archive": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
+    "a tar archive": rb".{257}ustar *\0",
+}
 
 
-def unpacked_size(path: str | os.PathLike[str]) -> int:
-    """Roughly the bytes that a whole read of a file would hold; 0 for a pipe, or if there is no such file."""
+def is_larger(path: str | os.PathLike[str], size: int) -> bool:
+    """Whether a whole read of a file would hold more bytes than this. Not for a pipe, or if there is no such file."""
     origin = Path(path).expanduser()
     with explained():
         if not (origin.is_file() or origin.is_dir()):
-            return 0
-        magic = _magic(origin)
-        if _is_parquet(magic):
-            return 8 * parquet_cells(origin)
-        return origin.stat().st_size * (4 if magic.startswith(b"\x1f\x8b") else 1)
+            return False
+        if _PARQUET.match(_magic(origin)):
+            return 8 * parquet_cells(origin) > size
+        with unzipped(origin) as stream:  # a gzip's own record of its size wraps at 4 GB, and covers one member
+            stream.seek(size)
+            return bool(stream.read(1))
 
 
 def origin_of(source: str | os.PathLike[str] | bytes) -> Origin:
@@ -34,15 +60,17 @@ def origin_of(source: str | os.PathLike[str] | bytes) -> Origin:
     return path.absolute() if path.is_dir() or path.is_file() else path.read_bytes()  # A pipe can be read only once.
 
 
+def stamp(origin: Origin) -> list[tuple[int, int]]:
+    """What differs once a file, or any part of a folder, has been written to."""
+    paths = [] if isinstance(origin, bytes) else parquet_parts(origin) if origin.is_dir() else [origin]
+    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, paths)]
+
+
 def _magic(origin: Origin) -> bytes:
     if isinstance(origin, Path) and origin.is_dir():
         return b"PAR1\0"
     with open_bytes(origin) as stream:
         return stream.read(6)
-
-
-def _is_parquet(magic: bytes) -> bool:
-    return magic.startswith(b"PAR1") and not magic[4:5].decode("latin-1").isprintable()
 
 
 def open_file(origin: Origin, options: Options) -> Source:
@@ -53,17 +81,26 @@ def open_file(origin: Origin, options: Options) -> Source:
 
         opened = open_workbook(origin, options)
     elif options.sheet is not None:
-        raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out ", option("sheet"), ".")
     elif magic == b"\x93NUMPY":
         return open_npy(origin)
-    elif _is_parquet(magic):
+    elif _PARQUET.match(magic):
         return open_parquet(origin, options.whole)
     else:
+        _refuse_other_formats(origin)
         opened = open_delimited(origin, options)
     if opened.named or options.header is False:
         return opened
-    note = "No header was found, so the columns are column_1 and so on. If there is one, pass --header."
-    return opened._replace(notes=(*opened.notes, note))
+    note = "No header was found, so the columns are column_1 and so on. If there is one, use "
+    return opened._replace(notes=(*opened.notes, Note(note, option("header", True), ".")))
+
+
+def _refuse_other_formats(origin: Origin) -> None:
+    with unzipped(origin) as stream:
+        start = stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
+    for name, signature in _NOT_READ.items():
+        if re.match(signature, start, re.DOTALL):
+            raise GaussmixError(f"This is {name}, which gaussmix does not read. Save its table as CSV or Parquet.")
 
 
 @contextmanager
@@ -73,8 +110,8 @@ def explained() -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise GaussmixError(f"The text cannot be decoded ({error}). Name its --encoding.") from error
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        raise GaussmixError(f"The text cannot be decoded ({error}). Use ", option("encoding"), ".") from error
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.filename:
             raise GaussmixError(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from error
         cause = str(error).partition("\n")[0]

@@ -10,7 +10,7 @@ from narwhals.exceptions import DuplicateError
 from ..errors import GaussmixError
 from .arrays import as_matrix, cells_as_floats
 from .native import wrapped
-from .table import Table, listing, positions
+from .table import Table, in_order, listing, positions
 
 
 def from_frame(data: Any, columns: Sequence[str] | None) -> Table:
@@ -33,6 +33,7 @@ def from_frame(data: Any, columns: Sequence[str] | None) -> Table:
     if labels in ([""], list(range(len(labels)))) and not (columns and set(columns) <= set(names)):
         return Table(as_matrix(_values(frame)))
     wanted = names if columns is None else list(columns)
+    names = wanted if len(wanted) == len(names) and in_order(names, wanted) else names
     chosen = positions(names, wanted)
     return Table(as_matrix(_values(frame if wanted == names else frame[:, chosen])), tuple(wanted))
 

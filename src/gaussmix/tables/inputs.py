@@ -1,7 +1,6 @@
 """The two ways in. Readers are imported on first use, so that arrays never pay for them."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +31,7 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     columns: Sequence[str] | None = None,
-    na: Sequence[str | float] | str | float = (),
+    na: Sequence[str | float] | str | float | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -44,7 +43,8 @@ def read_table(
 
     Args:
         columns: the columns to use, in place of that choice.
-        na: values that mark a missing cell, besides blanks and the usual spellings of NA.
+        na: values that mark a missing cell, besides blanks and the usual spellings of NA. Unless it has a number,
+            unmistakable codes such as -999 are missing too. `na=[]` keeps those, and summary rows.
         sheet: a workbook's sheet, by name or by number from 1.
         decimal: the decimal mark, "." or ",", where the file leaves it in doubt.
         header: whether a row names the columns, where the file leaves it in doubt.
@@ -53,8 +53,6 @@ def read_table(
     check_imports()
     from .files import scan
 
-    table = scan(
+    return scan(
         path, whole=True, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding
     ).table()
-    # The reader words its remedies for the command.
-    return table._replace(notes=tuple(re.sub(r"(?<= )--([a-z]+)=?", r"gm.read's \1=", note) for note in table.notes))

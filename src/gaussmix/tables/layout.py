@@ -4,23 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from statistics import mode
 from typing import NamedTuple
 
-from .numerals import Notation, parse
-from .source import Options, placeholder
-from .table import listing
+from ..notes import Note
+from .numerals import UNIT, Notation, parse
+from .source import Options, option
+from .table import listing, placeholder
 
 Row = Sequence[str]
 
 TOP_ROWS = 300
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[%‰°].?|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
-    r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
-)
 _DIGIT = re.compile(r"\d")
-_SPOILT_NUMBER = re.compile(r"(?<![\w.])\d|^#.*[!?]$")
+_SPOILT_NUMBER = re.compile(r"(?<![\w.])\d")
+_DESCRIPTION = re.compile(r"^\{|\w\?|(\S+ +){5}")  # a survey's question, or its record in JSON
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -63,12 +61,14 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     filled = [i for i, row in enumerate(rows) if "".join(row).strip()]
     lower = [i for i in filled[1:] if _DIGIT.search("".join(rows[i]))] or filled
     sample_size = 16 if len(rows[lower[-1]]) < 200 else 4
-    sample = [rows[i] for i in lower[len(lower) // 3 :][-sample_size:]]
-    numeric = [j for j in range(max(map(len, sample))) if _holds_numbers(sample, j, notation)]
+    typical = [rows[i] for i in lower[len(lower) // 3 :][-sample_size:]]
+    columns = [notation.with_unit(column) for column in zip_longest(*typical, fillvalue="")]
+    sample: list[Row] = [list(map(Notation.bare, columns, row)) for row in typical]
+    numeric = [j for j in range(len(columns)) if _holds_numbers(sample, j, notation)]
 
     @cache
     def cells(i: int) -> list[str]:
-        present = (rows[i][j].strip() for j in numeric if j < len(rows[i]))
+        present = (columns[j].bare(rows[i][j]).strip() for j in numeric if j < len(rows[i]))
         return [cell for cell in present if not notation.is_missing(cell)]
 
     @cache
@@ -79,10 +79,16 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         return len(sample[-1]) > 1 and not "".join(rows[i][1:]).strip() and not notation.is_number(rows[i][0])
 
     def is_units(i: int) -> bool:
-        return bool(cells(i)) and all(map(_UNIT.fullmatch, cells(i)))
+        return bool(cells(i)) and all(map(UNIT.fullmatch, cells(i)))
 
     def is_spoilt(i: int) -> bool:
         return all(map(_SPOILT_NUMBER.search, words(i)))
+
+    def is_description(i: int) -> bool:
+        return words(i) == cells(i) and any(map(_DESCRIPTION.search, rows[i]))
+
+    def aptness(i: int) -> tuple[int, ...]:
+        return len(words(i)), not is_spoilt(i), not is_units(i), not is_description(i), len(set(words(i))), i
 
     clean = next((i for i in filled if 2 * len(cells(i)) > len(numeric) and not words(i)), lower[0])
     first = next((i for i in filled if not is_title(i)), filled[0])
@@ -91,11 +97,11 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         for i in filled
         if first <= i < max(clean, first + 1) and words(i) and not (is_spoilt(i) and len(words(i)) < len(cells(i)))
     ]
-    notes = []
+    notes: list[str] = []
     if options.header is False:
         header = None
     elif candidates:
-        header = max(candidates, key=lambda i: (len(words(i)), not is_spoilt(i), not is_units(i), i))
+        header = max(candidates, key=aptness)
     elif options.header or not numeric or _is_axis(rows[first], sample):
         header = first
     else:
@@ -106,10 +112,11 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         skipped = [i for i in filled if i < start]
     else:
         skipped, start = [i for i in filled if i < header], header + 1
-        if start < len(rows) and is_units(start):
+        while start < len(rows) and (is_units(start) or (cells(start) and is_description(start))):
             skipped, start = [*skipped, start], start + 1
         if options.header is None and len(words(header)) < len(cells(header)):
-            notes.append(f"Row {header + 1} was taken for the header. If it holds data, pass --no-header.")
+            taken = f"Row {header + 1} was taken for the header. If it holds data, use "
+            notes.append(Note(taken, option("header", False), "."))
     if skipped:
         texts = (" ".join(" ".join(rows[i]).split())[:40] for i in skipped)
         notes.append(f"Skipped rows above the data: {listing(texts, 3)}.")
@@ -141,7 +148,7 @@ def _is_axis(row: Row, sample: list[Row]) -> bool:
 
     if list(row) == ["", "0"]:
         return True
-    others = [other for other in sample if other is not row]
+    others = [other for other in sample if other != list(row)]
     even = len(set(steps(row))) == 1
     if len(steps(row)) >= (5 if even else 7):
         return rises(row) and not any(map(rises, others))

@@ -1,12 +1,18 @@
-"""Deciding whether each column's decimal mark is a point or a comma."""
+"""Deciding how each column writes its numbers: with a point or a comma, and with or without a unit."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
 import polars as pl
 
 from ..errors import GaussmixError
+from ..notes import Note
+from .codes import is_code
 from .numerals import Notation, parse
+from .source import option
+
+_UNIT_ROWS = 50
 
 
 class Marks:
@@ -16,43 +22,54 @@ class Marks:
         self._given = given
         self._proven: dict[str, str] = {}
         self._doubtful: dict[str, list[str]] = {}
-        self._with_commas: set[str] = set()
+        self._commas: dict[str, bool] = {}  # for columns that have any, whether about half of the cells do
         text = [cells for cells in samples.values() if cells.dtype == pl.String]
-        if text and pl.concat(text).str.contains(",", literal=True).any():
+        self._units = {
+            column.name: given.with_unit(column.drop_nulls().head(_UNIT_ROWS))
+            for column in _matching(text, r"\d\s*[^\d\s.,eE]|[$€£¥]")
+        }
+        with_hundreds = _matching(_matching(text, r"\d\.\d{3}\b"), r"^\s*-?\d{3}($|\s)")
+        self._grouped = {column.name for column in with_hundreds if _may_be_grouped(self._cells(column))}
+        if self._grouped or _matching(text, ","):
             for column in text:
-                self._weigh(column.name, [cell for cell in column.to_list() if cell is not None])
+                self._weigh(column.name, self._cells(column))
+        if "." in self._proven.values():  # then a few cells such as 2,8 are more likely lists than decimals
+            self._proven = {n: mark for n, mark in self._proven.items() if mark == "." or self._commas.get(n, True)}
         marks = set(self._proven.values())
         self._consensus = marks.pop() if len(marks) == 1 else None
 
     def notation(self, name: str) -> Notation:
         """The column's notation. Where it is in doubt, one that reads the same cells as numbers."""
-        mark = self._mark(name)
-        if self._given.decimal or (mark != "," and name not in self._with_commas):
-            return self._given
-        return self._given._replace(decimal=mark or ".")
+        mark, notation = self._mark(name), self._units.get(name, self._given)
+        if self._given.decimal or (mark != "," and name not in self._commas):
+            return notation
+        return notation._replace(decimal=mark or ".")
 
     def confirm(self, name: str) -> tuple[str, ...]:
         """Before a column is used: a note on a doubt that other cells settled, or an error if none did."""
         mark = self._mark(name)
-        cell = next((cell for cell in self._doubtful.get(name, ()) if (mark or ".") not in cell), None)
+        presumed = mark or ("," if name in self._grouped else ".")
+        cell = next((cell for cell in self._doubtful.get(name, ()) if presumed not in cell), None)
         if cell is None:
             return ()
         if mark is None:
-            raise GaussmixError(
-                f"{cell!r} in column {name!r} could be {parse(cell, '.'):g} or {parse(cell, ','):g}. "
-                "Pass --decimal '.' for the first or --decimal ',' for the second."
-            )
+            could = f"{cell!r} in column {name!r} could be {parse(cell, '.'):g} or {parse(cell, ','):g}. Use "
+            first, second = option("decimal", "."), option("decimal", ",")
+            raise GaussmixError(could, first, " for the first or ", second, " for the second.")
+        read = f"{cell!r} in column {name!r} was read as {parse(cell, mark):g}"
         return (
-            f"{cell!r} in column {name!r} was read as {parse(cell, mark):g}, since other cells have "
-            f"{mark!r} as their decimal mark; --decimal sets it.",
+            Note(f"{read}, since other cells have {mark!r} as their decimal mark; ", option("decimal"), " sets it."),
         )
+
+    def _cells(self, column: pl.Series) -> list[str]:
+        return list(map(self._units.get(column.name, self._given).bare, column.drop_nulls().to_list()))
 
     def _mark(self, name: str) -> str | None:
         return self._proven.get(name, self._consensus)
 
     def _weigh(self, name: str, cells: list[str]) -> None:
-        if "," in "".join(cells):
-            self._with_commas.add(name)
+        if commas := sum("," in cell for cell in cells):
+            self._commas[name] = 2 * (commas + 1) > len(cells)
         if self._given.decimal:
             return
         votes: Counter[str] = Counter()
@@ -74,3 +91,15 @@ class Marks:
             opposed = sum(mark not in cell for cell in doubtful)
             if mark == "." or count >= min(opposed, 2 + opposed // 10):
                 self._proven[name] = mark
+
+
+def _matching(columns: list[pl.Series], pattern: str) -> list[pl.Series]:
+    """The columns in which some cell has the pattern. Most files have none, which one call shows."""
+    some = columns and pl.concat(columns).str.contains(pattern).any()
+    return [column for column in columns if column.str.contains(pattern).any()] if some else []
+
+
+def _may_be_grouped(cells: list[str]) -> bool:
+    """Whether each point could mark thousands, as in 1.040, beside various whole numbers such as 980."""
+    hundreds = {cell for cell in cells if re.fullmatch(r"\s*-?\d{3}\s*", cell) and not is_code(int(cell))}
+    return len(hundreds) > 1 and all(parse(cell, ",") for cell in cells if re.search(r"\d\.", cell))

@@ -2,13 +2,23 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
 
 MISSING_LABELS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", "?"})
 # These can name a class, but they cannot be a measurement.
-MISSING = MISSING_LABELS | {"none", "nil", "missing", "-nan", ".", "..", "-", "--", "---", "–", "—"}
+_MARKERS = MISSING_LABELS | {"none", "nil", "missing", "-nan", ".", "..", "-", "--", "---", "–", "—"}
+FAILED_FORMULA = re.compile(r"#[¡¿]?[\w/]+[!?]")
+MISSING = re.compile(rf"(?i)^({'|'.join(map(pl.escape_regex, sorted(_MARKERS)))}|\*+|{FAILED_FORMULA.pattern})$")
+
+UNIT = re.compile(
+    r"[(\[].*[)\]]|[%‰°].?|[$€£¥]|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
+    r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
+)
+_QUANTITY = re.compile(r"[+-]?([$€£¥]) ?[-+\d.,' ]+|[-+−\d.,']*\d(?:(\s*)([^\W\d_][^\s]*|[%‰°$€£¥]\S*))")
 
 _THOUSANDS = {".": ",'’\xa0\u202f", ",": ".'’\xa0\u202f"}
 _NUMERAL = {
@@ -26,18 +36,41 @@ class Notation(NamedTuple):
     decimal: str | None = None
     """None accepts a decimal point but no grouping, so that a stray 1,234 is never guessed at."""
     na: frozenset[str] = frozenset()
+    unit: str = ""
+    """Typed beside the numbers, as in 39.1 mm or $5."""
 
     def is_missing(self, cell: str) -> bool:
         cell = cell.strip()
-        return cell.casefold() in MISSING or cell in self.na
+        return bool(MISSING.match(cell)) or cell in self.na
 
     def is_number(self, cell: str) -> bool:
         """Whether the cell could be a number, by either mark while that is still open."""
         cell = _tidied(cell)
         return bool(_NUMERAL[self.decimal or "."].fullmatch(cell) or _NUMERAL[self.decimal or ","].fullmatch(cell))
 
+    def with_unit(self, cells: Iterable[str]) -> "Notation":
+        """With the unit that most of these cells have, if any. Other units then make their cells unreadable."""
+        present = [cell.strip() for cell in cells if not self.is_missing(cell)]
+        found = [match for cell in present if not self.is_number(cell) and (match := _QUANTITY.fullmatch(cell))]
+        # A word is a unit if it is a known one or follows every number. 3A is a class, though 3 A is a current.
+        lone = len({match[3] for match in found}) == 1 and len(found) == len(present) > 2
+        units = Counter(
+            currency or word
+            for currency, space, word in map(re.Match.groups, found)
+            if currency or (lone and space) or (UNIT.fullmatch(word) and (space or not re.fullmatch("[A-Z]", word)))
+        )
+        return self._replace(unit=units.most_common(1)[0][0]) if 2 * units.total() > len(present) else self
+
+    def bare(self, cell: str) -> str:
+        return re.sub(self._around, r"\1", cell) if self.unit else cell
+
+    @property
+    def _around(self) -> str:
+        unit = pl.escape_regex(self.unit)
+        return rf"^\s*([+-]?){unit}\s*|\s*{unit}\s*$"
+
     def floats(self, column: pl.Series) -> tuple[pl.Series, list[str]]:
-        """The column as floats, with null or NaN where missing, and the cells that are not numbers."""
+        """The column as floats, with null or NaN where missing, and the distinct cells that are not numbers."""
         unread: list[str] = []
         if column.dtype == pl.String:
             values, unread = self._from_text(column)
@@ -49,7 +82,8 @@ class Notation(NamedTuple):
         return values, unread
 
     def _from_text(self, text: pl.Series) -> tuple[pl.Series, list[str]]:
-        plain = text.str.replace_many([",", "."], [".", "_"]) if self.decimal == "," else text
+        plain = text.str.replace(self._around, "${1}") if self.unit else text
+        plain = plain.str.replace_many([",", "."], [".", "_"]) if self.decimal == "," else plain
         values = plain.cast(pl.Float64, strict=False)
         if values.null_count() > text.null_count():
             values = plain.str.strip_chars().cast(pl.Float64, strict=False)
@@ -57,10 +91,10 @@ class Notation(NamedTuple):
             return values, []
         # Only the distinct cells that Polars could not read go through Python.
         odd = text.filter(values.is_null()).drop_nulls().unique(maintain_order=True)
-        read = {cell: self._value(cell) for cell in odd.to_list() if not self.is_missing(cell)}
+        read = {cell: self._value(self.bare(cell)) for cell in odd.to_list() if not self.is_missing(cell)}
         if found := {cell: value for cell, value in read.items() if value is not None}:
             values = values.fill_null(text.replace_strict(found, default=None, return_dtype=pl.Float64))
-        return values, [cell for cell in read if cell not in found]
+        return values, [cell for cell in odd.to_list() if cell not in found]
 
     def _value(self, cell: str) -> float | None:
         return None if self.decimal is None and "," in cell else parse(cell, self.decimal or ".")

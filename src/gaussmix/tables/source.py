@@ -2,27 +2,31 @@
 
 import codecs
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
+from ..notes import Option
 from .numerals import Notation
 
 Origin = Path | bytes
+SAMPLE_ROWS = 1000  # that show what a column holds
+FOOTER_ROWS = 30  # at most
+
+option = partial(Option, of="gm.read")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `read_table`, and two more."""
+    """The options of `read_table`, and three more."""
 
     columns: Sequence[str] | None = None
-    na: Sequence[str | float] | str | float = ()
+    na: Sequence[str | float] | str | float | None = None
     sheet: str | int | None = None
     decimal: str | None = None
     header: bool | None = None
@@ -31,22 +35,33 @@ class Options:
     """Columns that the caller wants for another purpose."""
     whole: bool = False
     """All rows will be held at once, so a batch may be of any size."""
+    open_ends: bool = False
+    """The columns are bounds, so an infinite one is as good as a blank."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise GaussmixError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+            raise GaussmixError(option("decimal"), f" must be '.' or ',', not {self.decimal!r}.")
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
-            raise GaussmixError(f"Unknown --encoding {self.encoding!r}. Try utf-8, cp1252 or gbk.") from None
+            raise GaussmixError(option("encoding", self.encoding), " is unknown. Try utf-8, cp1252 or gbk.") from None
         if isinstance(self.columns, str):
             object.__setattr__(self, "columns", [self.columns])
 
     @cached_property
+    def codes(self) -> list[str]:
+        listed = isinstance(self.na, Iterable) and not isinstance(self.na, str)
+        given: Any = self.na if listed else [] if self.na is None else [self.na]
+        return [str(code).strip() for code in given]
+
+    @property
+    def as_it_stands(self) -> bool:
+        return self.na is not None and not self.codes
+
+    @cached_property
     def notation(self) -> Notation:
         """How numbers are written, as far as the user has said."""
-        codes = [self.na] if isinstance(self.na, str | float | int) else self.na
-        return Notation(self.decimal, frozenset(str(code).strip() for code in codes))
+        return Notation(self.decimal, frozenset(self.codes + ["inf", "-inf"] * self.open_ends))
 
 
 class Batch(NamedTuple):
@@ -57,6 +72,18 @@ class Batch(NamedTuple):
     """The number of each row in the file, as a spreadsheet would show it."""
     reread: Callable[[], pl.DataFrame] | None = None
     """Gives the cells as they were typed, where `frame` holds some as floats instead."""
+    flaws: Mapping[int, str] = {}
+    """What is wrong with rows that do not fit the table, by their numbers. Only a footer may have such rows."""
+
+    def cut(self, start: int, stop: int) -> "Batch":
+        rows, reread = self.rows[start:stop], self.reread
+        flaws = {row: flaw for row, flaw in self.flaws.items() if len(rows) and rows[0] <= row <= rows[-1]}
+        return Batch(self.frame[start:stop], rows, reread and (lambda: reread()[start:stop]), flaws)
+
+    def checked(self) -> "Batch":
+        if self.flaws:
+            raise GaussmixError(self.flaws[min(self.flaws)])
+        return self
 
 
 class Source(NamedTuple):
@@ -66,14 +93,7 @@ class Source(NamedTuple):
     """One pass from the start. It is told which columns it may turn into floats, if that saves time."""
     named: bool = True
     notes: tuple[str, ...] = ()
-    array: np.ndarray | None = None
-    """The whole table, where the file can be mapped into memory as floats."""
 
 
 def open_bytes(origin: Origin) -> BinaryIO:
     return io.BytesIO(origin) if isinstance(origin, bytes) else origin.open("rb")
-
-
-def placeholder(position: int) -> str:
-    """The name of a column that has none."""
-    return f"column_{position + 1}"

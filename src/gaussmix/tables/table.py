@@ -1,5 +1,6 @@
 """The form that all data take, and the matching of columns by name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -22,7 +23,20 @@ class Table(NamedTuple):
         """The named columns in the order given. A table without names is returned whole."""
         if columns is None or self.names is None or tuple(columns) == self.names:
             return self
+        if len(columns) == len(self.names) and in_order(self.names, columns):
+            return self._replace(names=tuple(columns))
         return Table(self.values[:, positions(self.names, columns)], tuple(columns), self.notes)
+
+
+def placeholder(position: int) -> str:
+    """The name of a column that has none."""
+    return f"column_{position + 1}"
+
+
+def in_order(names: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Whether columns are matched by order: some names are absent, and one side had none but placeholders."""
+    unnamed = (all(re.fullmatch(r"column_\d+", name) for name in side) for side in (names, wanted))
+    return not set(wanted) <= set(names) and any(unnamed)
 
 
 def positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:

@@ -10,8 +10,9 @@ import fastexcel
 import polars as pl
 
 from ..errors import GaussmixError
+from ..notes import Note
 from .layout import TOP_ROWS, find_layout
-from .source import Batch, Options, Origin, Source
+from .source import Batch, Options, Origin, Source, option
 from .table import listing
 
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DOTALL)
@@ -32,14 +33,21 @@ def open_workbook(origin: Origin, options: Options) -> Source:
                     break
             else:
                 raise GaussmixError(
-                    f"There is no table of numbers in {listing(_candidates(book.sheet_names, options.sheet))}. "
-                    f"The workbook's sheets, for --sheet, are {listing(book.sheet_names)}."
+                    f"There is no table of numbers in {listing(_candidates(book.sheet_names, options.sheet))}. Use ",
+                    option("sheet"),
+                    f" with one of {listing(book.sheet_names)}.",
                 )
         except fastexcel.FastExcelError as error:
-            raise GaussmixError("The file is not a readable workbook. Unzip it, or save it again.") from error
+            cause = str(error).partition("\n")[0].rpartition("error: ")[2]
+            raise GaussmixError(
+                f"The file is a zip archive or a workbook that cannot be read ({cause}). Unzip it, or save it as CSV."
+            ) from error
     notes = source.notes + errors.result()
     if options.sheet is None and len(book.sheet_names) > 1:
-        notes = (f"Read sheet {name!r} of {listing(book.sheet_names)}; --sheet chooses another.", *notes)
+        notes = (
+            Note(f"Read sheet {name!r} of {listing(book.sheet_names)}; ", option("sheet"), " chooses another."),
+            *notes,
+        )
     return source._replace(notes=notes)
 
 
@@ -48,7 +56,7 @@ def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
         return names
     known = {str(number): name for number, name in enumerate(names, 1)} | {name: name for name in names}
     if str(sheet) not in known:
-        raise GaussmixError(f"There is no sheet {sheet!r}. Give --sheet one of {listing(names)}.")
+        raise GaussmixError(f"There is no sheet {sheet!r}. Use ", option("sheet"), f" with one of {listing(names)}.")
     return [known[str(sheet)]]
 
 
