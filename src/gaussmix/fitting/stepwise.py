@@ -16,7 +16,6 @@ from ..errors import GaussmixError
 from ..families.table import find_family
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, new_statistics
-from ..threads import thread_count
 
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
 # must fade, since their posteriors came from poorer parameters.
@@ -51,10 +50,8 @@ class Stream(NamedTuple):
             raise GaussmixError("No row of this batch has an observed value and a weight above 0. Skip the batch.")
         k, d = start.means.shape
         cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
-        problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge)
-        blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
         problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge, slopes=slopes)
-        blend = _Blend(Blocks(rows, problem.size, thread_count(None)), stream, ridge or 0.0)
+        blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
         with lend_runner(problem) as runner:
             outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
         if outcome.status == SINGULAR:
