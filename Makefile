@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-checked lint
 
 demo: .venv/installed
 	$(BIN)/gaussmix fit examples/watermelon.csv -k 3 --out out/watermelon
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2
+
+# With every index checked. Reading files and drawing plots run no compiled code of their own.
+test-checked: .venv/installed-dev
+	GAUSSMIX_CHECKED=1 $(BIN)/pytest -q -n 2 --ignore tests/tables --ignore tests/test_plot.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
