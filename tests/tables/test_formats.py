@@ -181,7 +181,6 @@ def test_a_parquet_batch_is_decoded_once(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("small_batches")
 def test_a_wide_file_is_read_in_longer_blocks(monkeypatch):
     monkeypatch.setattr(text, "_WIDE", 4)
-    monkeypatch.setattr(text, "_MOST_BLOCKS", 10)
     values = np.random.default_rng(0).normal(size=(200, 40))
     sheets = list(scan(pl.DataFrame(values).write_csv().encode()))
     assert_array_equal(np.vstack([sheet.table.values for sheet in sheets]), values)

@@ -1,6 +1,7 @@
 """CSV, TSV and space-aligned text."""
 
 import csv
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -14,6 +15,7 @@ from .layout import Layout, extent
 from .source import FOOTER_ROWS, Batch, Options, Origin, Source
 
 _FIRST_BLOCK_BYTES = 1 << 18
+_MOST_CELLS = 4 << 20  # in a block of a wide file that is streamed
 
 
 def open_delimited(origin: Origin, options: Options) -> Source:
@@ -23,9 +25,12 @@ def open_delimited(origin: Origin, options: Options) -> Source:
     names, renamed = layout.names()
     parser = _Parser(dialect, names, layout)
 
+    size, cell_bytes = max(4 * sum(map(len, top)), _FIRST_BLOCK_BYTES), max(map(len, top)) // len(names)
+    most = sys.maxsize if options.whole else _MOST_CELLS * min(max(cell_bytes, 1), 8)
+
     def data_blocks() -> Iterator[bytes]:
         to_skip = first_line
-        for block in text.blocks(origin, encoding, max(4 * sum(map(len, top)), _FIRST_BLOCK_BYTES), len(names)):
+        for block in text.blocks(origin, encoding, size, len(names), most):
             if to_skip:
                 *above, block = block.split(b"\n", to_skip)
                 to_skip -= len(above)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _COMMENT = re.compile(rb"^[ \t]*#+(?:[ \t][^\n]*|\r?)$", re.MULTILINE)
 _MOST_LINES = 100_000  # in which to find the table
+_MOST_COLUMNS = 100_000  # Polars takes about 10 kB for each
 
 
 class Dialect(NamedTuple):
@@ -105,8 +106,10 @@ def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]
 
 
 def _reading(top: bytes, dialect: Dialect, options: Options) -> tuple[Dialect, Layout, int] | None:
-    if not dialect.gap:
-        dialect = dialect._replace(width=mode(map(len, filter(None, dialect.reader(top + b"\n-")))))
+    widths = [len(row) for row in dialect.reader(dialect.prepare(top) if dialect.gap else top) if row] or [0]
+    if max(widths) > _MOST_COLUMNS:
+        raise GaussmixError(f"A line has over {_MOST_COLUMNS:,} columns. Save the values as .npy, or one to a line.")
+    dialect = dialect._replace(width=0 if dialect.gap else mode(widths))
     for tried in (dialect, dialect._replace(width=0)):
         reader = tried.reader(tried.prepare(top))
         numbered = [(row, reader.line_num) for row in reader]

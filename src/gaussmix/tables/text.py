@@ -5,6 +5,7 @@ import gzip
 import io
 import math
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
@@ -17,7 +18,6 @@ from .source import Origin, open_bytes
 BLOCK_BYTES = 4 << 20  # twice as much took a quarter longer, and half as much an eighth
 LONGEST_LINE = 8 << 20  # bytes
 _WIDE = 1024  # columns; each has a fixed cost in each block, so wider files need longer blocks
-_MOST_BLOCKS = 4  # in one of a wide file
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_CELL = 1 << 17  # bytes, as in the csv module
 # A header is too short to tell all the encodings there are apart.
@@ -37,9 +37,9 @@ def detect_encoding(origin: Origin) -> str:
     return encoding
 
 
-def blocks(origin: Origin, encoding: str, size: int, width: int = 1) -> Iterator[bytes]:
+def blocks(origin: Origin, encoding: str, size: int, width: int = 1, most: int = sys.maxsize) -> Iterator[bytes]:
     """A piece of about `size` bytes and then full blocks, each cut at a line end outside quotes."""
-    full = BLOCK_BYTES * min(math.ceil(width / _WIDE), _MOST_BLOCKS)
+    full = min(BLOCK_BYTES * math.ceil(width / _WIDE), most)
     with unzipped(origin) as stream:
         text = io.TextIOWrapper(stream, encoding)
         read = stream.read if codecs.lookup(encoding).name == "utf-8" else lambda n: text.read(n).encode()
