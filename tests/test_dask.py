@@ -12,6 +12,7 @@ import dask.bag
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
 import pytest
 from dask.callbacks import Callback
@@ -175,6 +176,16 @@ def test_a_file_on_the_cluster(client, tmp_path, monkeypatch, kind):
     assert fit.notes == expected.notes
     with pytest.raises(gm.GaussmixError, match="must name columns"):
         gm.fit(data, 3, sample_weight=WEIGHTS)
+
+
+def test_codes_and_summary_rows_on_the_cluster(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(binary, "BATCH_CELLS", 2000)
+    x = np.random.default_rng(0).normal(50, 2, 9000)
+    frame = pl.DataFrame({"name": ["s"] * 9001 + ["Total"], "x": [*x[:5000], -999.0, *x[5000:], x.sum()]})
+    frame.write_parquet(path := tmp_path / "rows.parquet")
+    fit = gm.fit(cluster.open_file(path), 1)
+    assert fit.loglik == pytest.approx(gm.fit(x, 1).loglik)
+    assert set(fit.notes) == set(gm.fit(path, 1).notes)
 
 
 def test_a_scheduler_that_cannot_be_reached(monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..notes import LeftOut, Note
-from .numerals import Notation
+from .numerals import MISSING
 from .source import FOOTER_ROWS, SAMPLE_ROWS, Batch, option
 from .table import listing
 
@@ -56,7 +56,7 @@ def without_sums(parts: Iterable[tuple[Batch, np.ndarray]], tell: Tell) -> Itera
     for batch, values in parts:
         yield from held
         last, body, held = values[-1], values[:-1], []
-        sums = sums + np.nansum(body, axis=0)
+        sums = sums + (np.nansum(body, axis=0) if np.isnan(total := body.sum(axis=0)).any() else total)
         adds_up = (np.isclose(last, sums, rtol=1e-3, atol=0) | np.isnan(last)).all()
         if adds_up and (abs(last) > 2 * np.fmax.reduce(abs(body), initial=0)).any():
             held, batch, values = [(batch.cut(len(body), len(values)), values[-1:])], batch.cut(0, len(body)), body
@@ -83,7 +83,8 @@ def _footer_start(rows: list[Batch], first: pl.DataFrame, above: Batch, tell: Te
 
 
 def _cells(row: Batch) -> list[str]:
-    return [str(cell).strip() for cell in row.frame.row(0) if cell is not None and not Notation().is_missing(str(cell))]
+    cells = (str(cell).strip() for cell in row.frame.row(0) if cell is not None)
+    return [cell for cell in cells if _NUMERIC.match(cell) or not MISSING.match(cell)]
 
 
 def _label(row: Batch) -> str | None:

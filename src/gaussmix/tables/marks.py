@@ -24,11 +24,9 @@ class Marks:
         self._doubtful: dict[str, list[str]] = {}
         self._commas: dict[str, bool] = {}  # for columns that have any, whether about half of the cells do
         text = [cells for cells in samples.values() if cells.dtype == pl.String]
-        self._units = {
-            column.name: given.with_unit(column.drop_nulls().head(_UNIT_ROWS))
-            for column in _matching(text, r"\d\s*[^\d\s.,eE]|[$€£¥]")
-        }
-        with_hundreds = _matching(_matching(text, r"\d\.\d{3}\b"), r"^\s*-?\d{3}($|\s)")
+        heads = _matching([column[:_UNIT_ROWS] for column in text], r"[0-9] ?[^0-9 .,eE]|[$€£¥]")
+        self._units = {column.name: given.with_unit(column.drop_nulls().to_list()) for column in heads}
+        with_hundreds = _matching(text, r"^ *-?[0-9]{3}($| )", r"[0-9]\.[0-9]{3}")
         self._grouped = {column.name for column in with_hundreds if _may_be_grouped(self._cells(column))}
         if self._grouped or _matching(text, ","):
             for column in text:
@@ -93,10 +91,13 @@ class Marks:
                 self._proven[name] = mark
 
 
-def _matching(columns: list[pl.Series], pattern: str) -> list[pl.Series]:
-    """The columns in which some cell has the pattern. Most files have none, which one call shows."""
-    some = columns and pl.concat(columns).str.contains(pattern).any()
-    return [column for column in columns if column.str.contains(pattern).any()] if some else []
+def _matching(columns: list[pl.Series], *patterns: str) -> list[pl.Series]:
+    """The columns in which each pattern is in some cell. Most files have none, which one call shows."""
+
+    def has_all(cells: pl.Series) -> bool:
+        return all(cells.str.contains(pattern).any() for pattern in patterns)
+
+    return list(filter(has_all, columns)) if columns and has_all(pl.concat(columns)) else []
 
 
 def _may_be_grouped(cells: list[str]) -> bool:

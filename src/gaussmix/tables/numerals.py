@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -18,6 +18,7 @@ UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰°].?|[$€£¥]|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
     r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
 )
+_LETTER = re.compile(r"[^-+0-9.,eE ]")
 _QUANTITY = re.compile(r"[+-]?([$€£¥]) ?[-+\d.,' ]+|[-+−\d.,']*\d(?:(\s*)([^\W\d_][^\s]*|[%‰°$€£¥]\S*))")
 
 _THOUSANDS = {".": ",'’\xa0\u202f", ",": ".'’\xa0\u202f"}
@@ -48,8 +49,10 @@ class Notation(NamedTuple):
         cell = _tidied(cell)
         return bool(_NUMERAL[self.decimal or "."].fullmatch(cell) or _NUMERAL[self.decimal or ","].fullmatch(cell))
 
-    def with_unit(self, cells: Iterable[str]) -> "Notation":
+    def with_unit(self, cells: Sequence[str]) -> "Notation":
         """With the unit that most of these cells have, if any. Other units then make their cells unreadable."""
+        if not _LETTER.search("".join(cells)):
+            return self
         present = [cell.strip() for cell in cells if not self.is_missing(cell)]
         found = [match for cell in present if not self.is_number(cell) and (match := _QUANTITY.fullmatch(cell))]
         # A word is a unit if it is a known one or follows every number. 3A is a class, though 3 A is a current.
