@@ -117,6 +117,9 @@ def test_listed_numbers_replace_the_guess_and_listed_words_do_not():
     [
         "Total,10000,6000\n",
         "Mean,50,30\nSD,2,2\nn,200,200\n",
+        "Mean,50,30\nSD,2,2\nSkewness,0.1,0.2\n",
+        "count,200,200\nmean,50,30\nstd,2,2\nmin,44,24\n25%,49,29\n50%,50,30\n75%,51,31\nmax,56,36\n",
+        "Total,10000,6000\nSource: our lab, 2020\n",
         "Min,44,24\nMax,56,36\n",
         "\nGrand total (all sites):,10000\n",
         "合计,10000,6000\n",
@@ -139,6 +142,10 @@ def test_a_footer_is_left_out_wherever_a_block_ends(foot, monkeypatch):
 @pytest.mark.parametrize("foot", ["Max,50,30\n", "SD,50,30\n", "Total Recall,50,30\n", "New York,,\n", "s,5000,30\n"])
 def test_a_last_row_of_data_stays(foot):
     assert len(read(csv(ROWS, foot)).values) == N + 1
+
+
+def test_a_row_called_total_above_other_data_stays():
+    assert len(read(csv(ROWS).replace(b"s195,", b"Total,")).values) == N
 
 
 def test_a_class_called_average_is_no_summary():

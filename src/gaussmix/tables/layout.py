@@ -85,7 +85,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         return all(map(_SPOILT_NUMBER.search, words(i)))
 
     def is_description(i: int) -> bool:
-        return words(i) == cells(i) and any(map(_DESCRIPTION.search, rows[i]))
+        return words(i) == cells(i) and any(map(_DESCRIPTION.search, words(i)))
 
     def aptness(i: int) -> tuple[int, ...]:
         return len(words(i)), not is_spoilt(i), not is_units(i), not is_description(i), len(set(words(i))), i
