@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from gaussmix.cli.terminal import reworded
+from gaussmix.cli.terminal import in_flags
 from gaussmix.errors import GaussmixError
 from gaussmix.notes import LeftOut, Note, Option
 
@@ -26,7 +26,12 @@ from gaussmix.notes import LeftOut, Note, Option
 def test_an_option_in_each_interface(option, python, command):
     note = Note("'a': ", Note("Pass ", option, "."))
     assert note == f"'a': Pass {python}."
-    assert reworded(note) == f"'a': Pass {command}."
+    assert in_flags(note) == f"'a': Pass {command}."
+
+
+def test_the_words_of_a_user_are_not_rewritten():
+    note = Note("Column 'noise=True --na' is text. Use ", Option("columns"), ".")
+    assert in_flags(note) == "Column 'noise=True --na' is text. Use --columns."
 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
@@ -35,4 +40,4 @@ def test_copies_keep_their_kind_and_their_options(copied):
     assert type(copied(note)) is LeftOut
     assert {copied(note)} == {"Use max_iter."}
     error = copied(GaussmixError("No. ", note))
-    assert (str(error), reworded(error.note)) == ("No. Use max_iter.", "No. Use --max-iter.")
+    assert (str(error), in_flags(error.note)) == ("No. Use max_iter.", "No. Use --max-iter.")

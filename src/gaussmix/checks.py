@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import GaussmixError
+from .notes import Option
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 
 
-def whole_number(value: Any, name: str, least: int) -> int:
+def whole_number(value: Any, name: str | Option, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise GaussmixError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise GaussmixError(name, f" must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 

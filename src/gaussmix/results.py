@@ -13,6 +13,7 @@ from .distribution.summary import details
 from .families.constraints import Constraints
 from .families.prior import Prior
 from .families.table import ALIASES
+from .notes import Note
 from .sources.weighting import WeightKind
 
 CRITERIA = ("bic", "icl", "aic", "sabic")
@@ -114,7 +115,7 @@ class Fit(Summarised):
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",
             *details(self.mixture),
-            *(f"Note: {note}" for note in self.notes),
+            *(Note("Note: ", note) for note in self.notes),
         ]
 
     def _criterion(self, name: str) -> float:

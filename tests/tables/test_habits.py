@@ -131,6 +131,13 @@ def test_a_column_without_a_header_has_one_name_and_matches_by_order(tmp_path):
             assert mixture.logpdf(data).sum() == pytest.approx(fit.loglik)
 
 
+def test_values_saved_on_one_line_are_named_as_such(tmp_path):
+    for values in (ROWS[:, 0], np.sort(ROWS[:, 0])):
+        np.savetxt(tmp_path / "line.csv", [values], delimiter=",")
+        with pytest.raises(gm.GaussmixError, match=r"in a column|down columns"):
+            gm.fit(tmp_path / "line.csv", 2)
+
+
 def test_only_folders_inside_a_parquet_folder_are_columns(tmp_path):
     folder = tmp_path / "a=0.5" / "run=3"
     for dose in (1, 2.5):

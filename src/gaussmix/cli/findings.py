@@ -15,7 +15,7 @@ from ..fitting.selection import Selection
 from ..notes import LeftOut, Note
 from ..results import CRITERIA, Fit
 from ..tables.table import listing
-from .terminal import reworded
+from .terminal import in_flags
 from .truth import Comparison
 
 _LINE_WIDTH = 100
@@ -75,7 +75,7 @@ def of_many(fits: Fits, columns: Sequence[str], by_column: bool) -> Findings:
     for name, fit in zip(fits.names, fits, strict=True):
         if isinstance(fit, GaussmixError):
             notes.append(Note(f"{name!r} could not be fitted. ", fit.note))
-            items.append({"name": name, "error": reworded(fit.note)})
+            items.append({"name": name, "error": in_flags(fit.note)})
         else:
             notes += [Note(f"{name!r}: ", note) for note in fit.notes]
             items.append({"name": name, **_fit_document(fit, [name] if by_column else columns)})
@@ -106,11 +106,11 @@ def _data(columns: Sequence[str], notes: Iterable[str]) -> Parts:
 
 
 def _distinct(notes: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(map(reworded, notes)))
+    return list(dict.fromkeys(map(in_flags, notes)))
 
 
 def _without_notes(parts: Parts) -> Parts:
-    return [part for part in parts if not (isinstance(part, str) and part.startswith("Note: "))]
+    return [part for part in parts if not isinstance(part, Note)]
 
 
 def turned(table: Listing) -> Listing:

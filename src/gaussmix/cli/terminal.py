@@ -10,19 +10,6 @@ import typer
 from ..errors import GaussmixError
 from ..notes import Option, worded
 
-# The library's remedies are worded for Python.
-_AS_FLAGS = {
-    "noise=True": "--noise",
-    "Raise max_iter": "Raise --max-iter",
-    "max_iter must": "--max-iter must",
-    "Use k=": "Use -k ",
-    'covariance="diag"': "--covariance diag",
-    'weights="equal"': "--weights equal",
-    "Use None or NaN where": "Leave the cell blank where",
-    "Use None, a number": "Use free, a number",
-    ", as in gm.fit(data, 3), or let gm.select(data) choose": " with -k",
-}
-
 
 def flag(name: str) -> str:
     return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
@@ -37,11 +24,8 @@ def _typed(option: Option) -> str:
     return f"{flag(name)}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
 
 
-def reworded(message: str) -> str:
-    message = worded(message, _typed)
-    for python, flag in _AS_FLAGS.items():
-        message = message.replace(python, flag)
-    return message
+def in_flags(note: str) -> str:
+    return worded(note, _typed)
 
 
 def show(text: str) -> None:
@@ -53,7 +37,7 @@ def tell(notes: Iterable[str], kind: str = "Note") -> None:
     from ..display import printable  # brings NumPy, which help does not need
 
     for note in notes:
-        print(f"{kind}: {printable(reworded(note))}", file=sys.stderr, flush=True)
+        print(f"{kind}: {printable(in_flags(note))}", file=sys.stderr, flush=True)
 
 
 @contextmanager

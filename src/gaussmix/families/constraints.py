@@ -13,6 +13,7 @@ from ..distribution.components import Components
 from ..distribution.parsing import parse_covariances, parse_sds
 from ..errors import GaussmixError
 from ..kernels.records import Form
+from ..notes import Note, Option
 from .table import Family
 from .workspace import FIXED, FREE
 
@@ -115,8 +116,8 @@ def _bind(entries: Any, k: int, name: str, parse: Callable[[Any], Floats], power
             multiple = float(match[1] + (match[2] or "1")) if match else 0.0
             if not match or multiple == 0 or (multiple < 0 and name != "means"):
                 raise GaussmixError(
-                    f"The constraint {entry!r} on the {name} is not understood. Use None, a number, or a multiple "
-                    'such as "a" or "2a"; only means can have a negative one.'
+                    f"The constraint {entry!r} on the {name} is not understood. Leave it free (None), or use a number "
+                    'or a multiple such as "a" or "2a"; only means can have a negative one.'
                 )
             groups[j], multiples[j] = leaders.setdefault(match[3], j), multiple**power
         elif entry is not None and not (isinstance(entry, Real) and np.isnan(float(entry))):
@@ -139,6 +140,8 @@ def _check_weights(weights: Binding, noise: bool) -> None:
     others = noise or len(fixed) < len(weights.groups)
     if (fixed <= 0).any() or (fixed.sum() >= 1 if others else abs(fixed.sum() - 1) > 1e-12):
         raise GaussmixError(
-            f"The fixed weights add up to {fixed.sum():.15g}. Each must be positive, and together they must "
-            + ("leave some weight for the other components." if others else 'make 1; weights="equal" gives equal ones.')
+            f"The fixed weights add up to {fixed.sum():.15g}. Each must be positive, and together they must ",
+            "leave some weight for the other components."
+            if others
+            else Note("make 1; ", Option("weights", "equal"), " gives equal ones."),
         )

@@ -17,6 +17,7 @@ from ..em.stack import Stack, flattened
 from ..em.stacked import RESTARTS, STATUS
 from ..errors import GaussmixError
 from ..families.table import BY_CODE
+from ..notes import Note
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
@@ -121,7 +122,7 @@ class Bootstrap(Summarised):
     def summary(self) -> list[str | Listing]:
         kind = "Parametric" if self.parametric else "Resampled"
         title = f"{kind} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
-        return [title, self.table, *(f"Note: {note}" for note in self.notes)]
+        return [title, self.table, *(Note("Note: ", note) for note in self.notes)]
 
 
 def _where_defined(values: Floats, summarise: Callable[[Floats], Any]) -> Floats:

@@ -16,6 +16,7 @@ from ..em.runner import Watcher, lend_runner
 from ..errors import GaussmixError
 from ..kernels.records import Cells
 from ..kernels.single import LEAST_COLUMNS
+from ..notes import Note, Option
 from ..results import Fit
 from ..sources.labels import Classes, unlabelled
 from .survey import Subject, Survey
@@ -128,11 +129,17 @@ def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> 
 
 
 def _run_notes(subject: Subject, outcome: Outcome) -> list[str]:
-    notes = []
+    notes: list[str] = []
     if outcome.restarts:
         notes.append(f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest.")
     if outcome.status != CONVERGED and subject.options.steps is None:
-        notes.append(f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise max_iter.")
+        notes.append(
+            Note(
+                f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise ",
+                Option("max_iter"),
+                ".",
+            )
+        )
     return notes
 
 
@@ -159,7 +166,11 @@ def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> li
             notes.append(f"Component {j} {what}, so its variance is held at a floor set by the data's resolution.")
     if thin:
         notes.append(
-            f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate it reliably. "
-            "Consider fewer components, a simpler family, noise=True or a prior."
+            Note(
+                f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate it reliably. "
+                "Consider fewer components, a simpler family, ",
+                Option("noise", True),
+                " or a prior.",
+            )
         )
     return notes

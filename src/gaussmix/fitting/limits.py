@@ -5,7 +5,7 @@ import numpy as np
 from ..checks import column_name
 from ..errors import GaussmixError
 from ..kernels.records import Form, Size
-from ..notes import Option
+from ..notes import Note, Option
 from ..resources import usable_memory
 from ..sources.source import Profile, Source
 
@@ -18,19 +18,23 @@ _COPIES = 32  # of the parameters, in the loop, its history and the search
 def check_memory(needed: float, what: str, remedy: str) -> None:
     if needed > 1e8 and needed > (memory := usable_memory()):
         raise GaussmixError(
-            f"{what} need about {needed / 1e9:,.1f} GB of memory, "
-            f"and this process may use {memory / 1e9:,.1f} GB. {remedy}"
+            f"{what} need about {needed / 1e9:,.1f} GB of memory, and this process may use {memory / 1e9:,.1f} GB. ",
+            remedy,
         )
 
 
 def check_size(size: Size) -> None:
     if size.k > MOST_COMPONENTS:
         raise GaussmixError(f"k is {size.k:,}, and the limit is {MOST_COMPONENTS:,}. Use fewer components.")
-    remedy = "Use fewer components" if size.form == Form.DIAGONAL else 'Use a diagonal family (covariance="diag")'
+    remedy = (
+        "fewer components"
+        if size.form == Form.DIAGONAL
+        else Note("a diagonal family (", Option("covariance", "diag"), ")")
+    )
     check_memory(
         8.0 * _COPIES * size.numbers,
         f"{size.k:,} components in {size.d:,} columns",
-        f"{remedy}, or fewer columns.",
+        Note("Use ", remedy, ", or fewer columns."),
     )
 
 

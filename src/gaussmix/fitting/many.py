@@ -14,6 +14,7 @@ from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
+from ..notes import LeftOut, Note, Option
 from ..results import Fit
 from ..sources.opening import open_source
 from ..sources.weighting import WeightKind, are_counts
@@ -64,7 +65,7 @@ class Fits(Summarised, Sequence[Fit | GaussmixError]):
         return [
             f"{len(self) - failed:,} fitted, {failed:,} failed",
             self.table,
-            *(f"Note: {note}" for note in self.notes),
+            *(Note("Note: ", note) for note in self.notes),
         ]
 
 
@@ -161,7 +162,7 @@ class _Solver:
         if self._choosing and (start is not None or options.steps is not None):
             raise GaussmixError("start and steps need a single k and a single family.")
         if not self._choosing and (k := implied_k(k, start, options.constraints)) is None:
-            raise GaussmixError("Say how many components to fit, as in gm.fit_each(table, 2), or give a range.")
+            raise GaussmixError("Say how many components to fit: give ", Option("k"), " a number or a range.")
         if not self._choosing and criterion != "bic":
             raise GaussmixError("A criterion has no meaning with a single k and a single family.")
         self._covariance = covariance or ("all" if self._choosing else "full")
@@ -243,7 +244,7 @@ def _items(data: Any, by: Any, weights: Any, labels: Any, k: int) -> tuple[list[
         raise GaussmixError(f"by and labels need an entry for each of the {len(values)} rows.")
     ungrouped, *members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])
     if len(ungrouped):
-        notes += (f"Left out the rows that have no group: {len(ungrouped):,}.",)
+        notes += (LeftOut(f"Left out the rows that have no group: {len(ungrouped):,}."),)
     return [
         _Item(
             group,

@@ -11,6 +11,7 @@ from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
+from ..notes import Option
 from ..sources.weighting import WeightKind, check_weight_kind
 from ..threads import thread_count
 
@@ -53,7 +54,7 @@ class Options:
             number(self.tol, "tol", 0, closed=True)
         for name in ("max_iter", "steps"):
             if getattr(self, name) is not None:
-                whole_number(getattr(self, name), name, 0)
+                whole_number(getattr(self, name), Option(name), 0)
         if self.steps is not None and (self.tol is not None or self.max_iter is not None or self.effort != 1):
             raise GaussmixError(
                 "steps takes exactly that many steps, so tol, max_iter and effort have no meaning with it."

@@ -163,7 +163,7 @@ def select_source(
             try:
                 problems[family.code, k] = feasible(survey, family, k, classes)
             except GaussmixError as error:
-                rejected[family.code, k] = str(error)
+                rejected[family.code, k] = error.note
 
     judge = Judge(survey, request.criterion)
     inner_threads = options.threads if len(request.ks) == 1 else 1
@@ -179,7 +179,7 @@ def select_source(
     order = sorted((key for key in searches if key not in rejected), key=lambda key: judge.searched(searches[key]))
     finished = finish_all(judge, {key: (problems[key], searches[key]) for key in order}, rejected, report)
     if not finished:
-        raise GaussmixError(f"No candidate could be fitted. {next(iter(rejected.values()))}")
+        raise GaussmixError("No candidate could be fitted. ", next(iter(rejected.values())))
 
     winner = judge.choose(finished)
     problem, outcome, _ = finished[winner]

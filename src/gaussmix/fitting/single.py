@@ -18,6 +18,7 @@ from ..families.constraints import Constraints
 from ..families.prior import Prior
 from ..families.table import find_family
 from ..kernels.records import Size
+from ..notes import Option
 from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
@@ -114,7 +115,8 @@ def fit_data(
         data, options.threads, sample_weight, labels, classes, given.columns if given else None, options.weight_kind
     )
     if k is None and classes.count == 0:
-        raise GaussmixError("Say how many components to fit, as in gm.fit(data, 3), or let gm.select(data) choose.")
+        otherwise = ", or let gm.select(data) choose." if labels is None else "."
+        raise GaussmixError("Say how many components to fit, as in ", Option("k", 3), otherwise)
     with reporting(options.progress) as report:
         return fit_source(source, k or classes.count, covariance, options, start, classes, report)
 
@@ -197,7 +199,9 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
         return starting_components(means if columns is None else means[:, columns], variances, noise)
     components = start._wide if columns is None else start._wide.marginal(columns)
     if start.noise and not noise:
-        raise GaussmixError("The start has a noise component. Pass noise=True, or start from its means.")
+        raise GaussmixError(
+            "The start has a noise component. Pass ", Option("noise", True), ", or start from its means."
+        )
     if noise:
         share = start.noise.weight if start.noise and start.noise.weight else 0.05
         components = components._replace(weights=np.append(start.weights * (1 - share) / start.weights.sum(), share))

@@ -17,6 +17,7 @@ from ..errors import GaussmixError
 from ..families.table import Family, find_family
 from ..kernels.batch import Batch
 from ..kernels.records import NO_SLOPES, Cells, Form, Size
+from ..notes import LeftOut, Option
 from ..sources.source import Source, concatenate, first_of_each
 from .limits import check_size, check_values
 from .options import Options
@@ -43,7 +44,7 @@ class Subject:
 
 
 def empty_rows_note(count: int) -> list[str]:
-    return [f"Left out {plural(count, 'row')} with no observed value."] if count else []
+    return [LeftOut(f"Left out {plural(count, 'row')} with no observed value.")] if count else []
 
 
 class Survey(Subject):
@@ -93,10 +94,15 @@ class Survey(Subject):
 
     def problem(self, family: Family, k: int) -> Problem:
         options = self.options
+        if self.profile.rows == 1 < self.width and options.ridge is None:
+            raise GaussmixError(
+                f"The data are 1 row of {self.width:,} columns. If that is a sample, put it in a column."
+            )
         if k > self.distinct and options.ridge is None:
             raise GaussmixError(
-                f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components. "
-                f"Use k={self.distinct} or fewer."
+                f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components. Use ",
+                Option("k", self.distinct),
+                " or fewer.",
             )
         if (
             options.ridge is None
@@ -141,7 +147,9 @@ class Survey(Subject):
     def _noise(self) -> Noise:
         """The smaller of the boxes around the data along the columns and along the principal axes."""
         if self.cells == Cells.INTERVALS:
-            raise GaussmixError("noise=True needs exact values, since intervals do not give the data's range.")
+            raise GaussmixError(
+                Option("noise", True), " needs exact values, since intervals do not give the data's range."
+            )
         kept = slice(None) if self.columns is None else self.columns
         slack = np.sqrt(self.sample.rounding.floors) * (self.profile.lowest == self.profile.highest)[kept]
         box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)

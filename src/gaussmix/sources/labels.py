@@ -32,7 +32,9 @@ def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, C
         raise GaussmixError(f"There are {len(codes)} labels for {rows} rows. Use None where the class is unknown.")
     numeric = all(isinstance(value, int) for value in values)
     if numeric and -1 in values:
-        raise GaussmixError("A label of -1 could be a class or an unknown. Use None or NaN where the class is unknown.")
+        raise GaussmixError(
+            "A label of -1 could be a class or an unknown. For an unknown, use None or NaN, or a blank cell."
+        )
     if numeric and _are_components(values, classes):
         components, names = values, classes.names
     else:
