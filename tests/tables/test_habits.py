@@ -129,6 +129,7 @@ def test_a_column_without_a_header_has_one_name_and_matches_by_order(tmp_path):
     for data in (path, gm.read(path), frame, named, gm.read(named)):
         for mixture in (fit.mixture, gm.fit(frame, 1).mixture):
             assert mixture.logpdf(data).sum() == pytest.approx(fit.loglik)
+    assert gm.fit(named, start=fit).mixture.columns == ("a", "b", "c")
 
 
 def test_values_saved_on_one_line_are_named_as_such(tmp_path):

@@ -12,6 +12,7 @@ from ..checks import Floats
 from ..distribution import model_file
 from ..distribution.mixture import Mixture
 from ..em.problem import Problem
+from ..tables.table import unnamed
 from .survey import Survey
 
 _SECONDS_BETWEEN_SAVES = 2.0
@@ -45,7 +46,7 @@ def _fingerprint(survey: Survey, problem: Problem, start: Mixture | Floats | Non
     options, profile = survey.options, survey.profile
     settings = (
         f"{survey.n:.9g}",  # the last digits of a sum of weights depend on the batches
-        survey.source.names,
+        None if unnamed(survey.source.names) else survey.source.names,
         problem.k,
         problem.family.code,
         start._document() if isinstance(start, Mixture) else None if start is None else start.tolist(),

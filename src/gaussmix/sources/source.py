@@ -13,7 +13,7 @@ from ..checks import Floats, Integers
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Rows, Size
-from ..tables.table import listing
+from ..tables.table import in_order, listing
 from .labels import Classes
 
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
         """For data whose columns have been chosen already."""
         if both := [name for name in self.kept if name in (names or ())]:
             raise GaussmixError(f"Column {listing(both)} is among the measurements. Open the file with keep={both}.")
-        if names and self.columns and names != self.columns:
+        if names and self.columns and names != self.columns and not in_order(names, self.columns):
             raise GaussmixError(
                 f"The start has the columns {listing(self.columns)}, and the data were opened with {listing(names)}. "
                 "Choose the start's columns, in its order."

@@ -21,7 +21,7 @@ from .footer import without_footer, without_sums
 from .formats import explained, open_file, origin_of, stamp
 from .numerals import FAILED_FORMULA, MISSING_LABELS, Notation
 from .source import Batch, Options, Origin, option
-from .table import Table, listing, positions
+from .table import Table, listing, positions, unnamed
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Scan:
             self._source = open_file(origin, options)
             self._plan = make_plan(self._batches((), []), self._source.named, options)
         self.used = tuple(self._plan.used)
-        self.names = tuple(options.columns or self.used)
+        self.names = self.used if unnamed(options.columns) else tuple(options.columns or ())
         self.width = len(self.used)
 
     @property

@@ -24,7 +24,7 @@ class Table(NamedTuple):
         if columns is None or self.names is None or tuple(columns) == self.names:
             return self
         if len(columns) == len(self.names) and in_order(self.names, columns):
-            return self._replace(names=tuple(columns))
+            return self if unnamed(columns) else self._replace(names=tuple(columns))
         return Table(self.values[:, positions(self.names, columns)], tuple(columns), self.notes)
 
 
@@ -33,10 +33,13 @@ def placeholder(position: int) -> str:
     return f"column_{position + 1}"
 
 
+def unnamed(names: Sequence[str] | None) -> bool:
+    return all(re.fullmatch(r"column_\d+", name) for name in names or ())
+
+
 def in_order(names: Sequence[str], wanted: Sequence[str]) -> bool:
-    """Whether columns are matched by order: some names are absent, and one side had none but placeholders."""
-    unnamed = (all(re.fullmatch(r"column_\d+", name) for name in side) for side in (names, wanted))
-    return not set(wanted) <= set(names) and any(unnamed)
+    """Whether columns are matched by order: some names are absent, and one side has none but placeholders."""
+    return not set(wanted) <= set(names) and (unnamed(names) or unnamed(wanted))
 
 
 def positions(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
