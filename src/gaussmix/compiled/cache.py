@@ -29,9 +29,10 @@ _DIALECT = sorted(_digest(file.read_bytes()) for file in files(__package__).iter
 
 
 def _describe(value: object) -> str:
+    """The same in every process, so without addresses."""
     if isinstance(value, EnumType):
         return repr(list(value.__members__.items()))
-    return value.__name__ if isinstance(value, ModuleType) else repr(value)
+    return value.__name__ if isinstance(value, ModuleType | FunctionType) else repr(value)
 
 
 def fingerprint(function: FunctionType, *inputs: object) -> str:
