@@ -16,7 +16,7 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
 import gaussmix as gm
-from gaussmix.plot.layout import SIZE
+from gaussmix.plot.figures import SIZE
 from gaussmix.plot.panels import grid_size
 from gaussmix.sklearn import GaussianMixture as Layer
 

@@ -4,10 +4,10 @@ A model is a `Fit`, a `Mixture` or a `Selection`. A model and its data may be gi
 """
 
 from .diagnostics import bic, confusion, criteria, trace
-from .doubt import uncertainty
 from .gallery import overview
 from .histograms import histogram
 from .kernel_density import density
+from .misclassification import uncertainty
 from .panels import pairs
 from .planes import contours, projection, scatter
 from .quantiles import qq

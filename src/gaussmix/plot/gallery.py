@@ -12,10 +12,10 @@ from ..results import Fit
 from ..tables import Table
 from ..tables.splitting import split_off
 from .diagnostics import confusion, criteria, trace
-from .doubt import uncertainty
+from .figures import SIZE, FittedFigure
 from .histograms import histogram
 from .kernel_density import density
-from .layout import SIZE, FittedFigure
+from .misclassification import uncertainty
 from .panels import default_columns, grid_size, pairs
 from .planes import contours, projection, scatter
 from .quantiles import known_quantiles, qq

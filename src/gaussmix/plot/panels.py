@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..errors import GaussmixError
 from .binning import choose_edges
+from .figures import new_figure
 from .framing import report_strays
 from .histograms import draw_histogram
-from .layout import FittedFigure, new_figure
 from .lettering import write
 from .marks import draw_rows
 from .outlines import draw_components
@@ -79,8 +79,7 @@ def grid_size(side: int) -> tuple[float, float]:
 
 def _grid(ax: Any, side: int) -> NDArray[Any]:
     ax = new_figure(grid_size(side)) if ax is None else ax
-    gaps = {"wspace": 0.08, "hspace": 0.11} if isinstance(ax, FittedFigure) else None
-    grid = ax.subplots(side, side, gridspec_kw=gaps) if isinstance(ax, Figure) else np.asarray(ax, object)
+    grid = ax.subplots(side, side) if isinstance(ax, Figure) else np.asarray(ax, object)
     if grid.shape != (side, side):
         raise GaussmixError(f"ax must be a figure, or a {side} × {side} array of axes, as from plt.subplots.")
     return grid

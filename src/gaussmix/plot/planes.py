@@ -9,9 +9,7 @@ from matplotlib.lines import Line2D
 
 from ..distribution.mixture import Mixture
 from .framing import report_strays
-from .marks import (
-    draw_rows,
-)
+from .marks import draw_rows
 from .outlines import draw_components, ellipses
 from .scene import Scene
 from .style import NO_CLASS, component_entries, legend, prepare
@@ -49,9 +47,9 @@ def contours(
     ax.autoscale_view()
     x, y = np.linspace(*ax.get_xlim(), _GRID), np.linspace(*ax.get_ylim(), _GRID)
     # Widened by half a cell, so that a point mass cannot fall between the lines of the grid.
-    blur = np.diag([x[1] - x[0], y[1] - y[0]]) ** 2 / 4
+    cell_covariance = np.diag([x[1] - x[0], y[1] - y[0]]) ** 2 / 4
     noise = mixture.marginal(scene.positions((0, 1) if columns is None else columns)).noise
-    seen = Mixture(mixture.weights, plane.means, plane.covariances + blur, noise=noise)
+    seen = Mixture(mixture.weights, plane.means, plane.covariances + cell_covariance, noise=noise)
     heights = seen.pdf(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(_GRID, _GRID)
     coverages = _COVERAGES if mixture.k < 20 else _COVERAGES[1::2]
     levels = np.quantile(seen.pdf(seen.sample(20_000, seed=0)[0]), 1 - np.array(coverages))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from ..checks import Integers
 from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from .layout import new_figure
+from .figures import new_figure
 from .lettering import write
 
 # A style is a place in both lists. The colours are Okabe and Ito's, then Tol's; the last style is for no class.
@@ -32,6 +32,7 @@ def prepare(ax: Axes | None, x: object = "", y: object = "") -> Axes:
         raise GaussmixError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
     ax = ax or new_figure().add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_in_layout(False)  # to measure a spine is to lay out all its ticks again
     write(ax.xaxis.label, x)
     write(ax.yaxis.label, y)
     return ax

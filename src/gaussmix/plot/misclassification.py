@@ -11,23 +11,16 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from ..intervals import Intervals
 from .binning import extent
+from .figures import FittedFigure
 from .framing import report_strays
-from .layout import FittedFigure
-from .marks import (
-    MOST_MARKERS,
-    draw_image,
-    draw_markers,
-    marker_areas,
-    set_frame,
-    unhidden,
-)
+from .marks import MOST_MARKERS, draw_image, draw_markers, marker_areas, set_frame, unhidden
 from .outlines import ellipses
 from .scene import Scene
 from .style import INK, component_entries, component_styles, legend, prepare
 from .views import along_columns, along_discriminants
 
-_DOUBT_NAME = "chance that the label is wrong"
-_DOUBT = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 32)))
+_LABEL = "chance that the label is wrong"
+_SHADES = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.95, 32)))
 
 
 def uncertainty(
@@ -42,27 +35,27 @@ def uncertainty(
     hidden = set_frame(ax, plane) | np.isnan(plane.x + plane.y)
     report_strays(ax, scene.counts[hidden].sum(), "incomplete or beyond the axes")
     rows = np.flatnonzero(~hidden)
-    doubt = scene.model.uncertainty(scene.values)
-    scale = ScalarMappable(Normalize(0, max(0.5, doubt[rows].max(initial=0))), _DOUBT)
+    chances = scene.model.uncertainty(scene.values)
+    scale = ScalarMappable(Normalize(0, max(0.5, chances[rows].max(initial=0))), _SHADES)
     if len(rows) > MOST_MARKERS:
-        shades = (doubt[rows] * (_DOUBT.N - 1) / scale.get_clim()[1]).round().astype(np.int64)
+        shades = (chances[rows] * (_SHADES.N - 1) / scale.get_clim()[1]).round().astype(np.int64)
         weights = None if scene.weights is None else scene.weights[rows]
-        draw_image(ax, plane.x[rows], plane.y[rows], _DOUBT(np.arange(_DOUBT.N)), shades, weights)
+        draw_image(ax, plane.x[rows], plane.y[rows], _SHADES(np.arange(_SHADES.N)), shades, weights)
     else:
-        rows = rows[np.argsort(doubt[rows])]
+        rows = rows[np.argsort(chances[rows])]
         areas = marker_areas(len(rows), None if scene.weights is None else scene.weights[rows])
-        areas *= 0.7 + 4 * doubt[rows]
-        ax.scatter(plane.x[rows], plane.y[rows], areas, color=scale.to_rgba(doubt[rows]), linewidths=0)
+        areas *= 0.7 + 4 * chances[rows]
+        ax.scatter(plane.x[rows], plane.y[rows], areas, color=scale.to_rgba(chances[rows]), linewidths=0)
     ax.add_collection(LineCollection(list(ellipses(plane)), colors=INK, linewidths=0.5, alpha=0.5))
     ax.autoscale_view()
     room = 0.04 if isinstance(ax.figure, FittedFigure) else 0.15  # elsewhere it must hold the labels too
-    ax.figure.colorbar(scale, ax=ax, label=_DOUBT_NAME, fraction=room).outline.set_visible(False)
+    ax.figure.colorbar(scale, ax=ax, label=_LABEL, fraction=room).outline.set_visible(False)
     return ax
 
 
 def _uncertainty_along(ax: Axes | None, line: Scene) -> Axes:
     mixture, values, (low, high) = line.model, line.values[:, 0], extent(line)
-    ax = prepare(ax, line.name(0), _DOUBT_NAME)
+    ax = prepare(ax, line.name(0), _LABEL)
     x = np.union1d(np.linspace(low, high, 2000), np.nan_to_num(mixture.thresholds(), nan=low).clip(low, high))
     ax.plot(x, mixture.uncertainty(x), color=INK, linewidth=0.8, zorder=0)
     inside = (low <= values) & (values <= high)
