@@ -65,6 +65,7 @@ def read(source, **options):
         ("masses", [-99]),
         ("masses", [9999] * 3),
         ("skewed", [99999]),
+        ("centred", [-3.4028235e38, 9.96921e36]),
     ],
 )
 @pytest.mark.parametrize("seed", range(3))
@@ -75,7 +76,7 @@ def test_codes_are_missing_wherever_they_lie(column, codes, seed):
     data, kept = csv(rows), rows.copy()
     rows[places, 0] = np.nan
     assert_array_equal(read(data).values, rows)
-    assert f"{codes[0]} lies apart" in " ".join(read(data).notes)
+    assert f"{codes[0]:.7g} lies apart" in " ".join(read(data).notes)
     assert_array_equal(read(data, na=[]).values, kept)
 
 
@@ -128,6 +129,9 @@ def test_listed_numbers_replace_the_guess_and_listed_words_do_not():
         "\nMeasured by us, in spring, at dawn, twice\n",
         "```\n",
         ",{},{}\n".format(*ROWS.sum(axis=0).round(1)),
+        "Keskiarvo,{},{}\n".format(*ROWS.mean(axis=0).round(3)),
+        "SD,{},{}\n".format(*ROWS.std(axis=0, ddof=1).round(3)),
+        ",{},{}\n,{},{}\n".format(*ROWS.mean(axis=0).round(3), *ROWS.std(axis=0).round(3)),
     ],
 )
 def test_a_footer_is_left_out_wherever_a_block_ends(foot, monkeypatch):
@@ -136,12 +140,30 @@ def test_a_footer_is_left_out_wherever_a_block_ends(foot, monkeypatch):
         monkeypatch.setattr(text, "BLOCK_BYTES", size)
         table = read(data)
         assert_array_equal(table.values, ROWS)
-        assert table.notes[-1].startswith(("Left out the rows from 20", "Left out row 202"))
+        assert table.notes[-1].startswith("Left out the rows from 20")
 
 
 @pytest.mark.parametrize("foot", ["Max,50,30\n", "SD,50,30\n", "Total Recall,50,30\n", "New York,,\n", "s,5000,30\n"])
 def test_a_last_row_of_data_stays(foot):
     assert len(read(csv(ROWS, foot)).values) == N + 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_last_row_that_could_be_the_mean_by_chance_stays(seed):
+    rng = np.random.default_rng(seed)
+    for rows in (rng.integers(1, 6, (N, 2)), rng.normal(0, 1, (N, 2)).round(1), rng.choice([-500, 500], (N, 2))):
+        rows = np.r_[rows, 2 * rows.mean(axis=0).round() - rows, [rows.mean(axis=0).round()]]
+        assert_array_equal(read(csv(rows)).values, rows)
+
+
+@pytest.mark.parametrize("row", ["Total,10000,6000", "-,-,-", ",-,-", ",mm Hg,-"])
+def test_a_total_or_units_under_the_header_are_skipped(row):
+    assert_array_equal(read(csv(ROWS).replace(b"s0,", f"{row}\ns0,".encode())).values, ROWS)
+
+
+@pytest.mark.parametrize("cell", ["{} mm Hg", "{}bpm", "{} m s-1", "R$ {}", "USD {}"])
+def test_any_unit_that_every_cell_has_is_dropped(cell):
+    assert_array_equal(read(csv((cell.format(a), b) for a, b in ROWS)).values, ROWS)
 
 
 def test_a_row_called_total_above_other_data_stays():

@@ -207,3 +207,14 @@ def test_a_file_that_changes_is_refused(kind, change, during, tmp_path, monkeypa
 
     with pytest.raises(gm.GaussmixError, match="No such file|no .parquet" if change == "removed" else "changed while"):
         use()
+
+
+def test_a_model_without_a_header_never_scores_another_files_ids(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(20, 2))
+    path, mixture = tmp_path / "new.csv", gm.Mixture([1], [[0, 0]], [np.eye(2)], columns=["column_1", "column_2"])
+    path.write_text("".join(f"p{i},{a},{b}\n" for i, (a, b) in enumerate(rows)))
+    assert_array_equal(mixture.logpdf(path), mixture.logpdf(rows))
+    path.write_text(path.read_text().replace("p", ""))
+    with pytest.raises(gm.GaussmixError, match="holds row numbers"):
+        mixture.logpdf(path)
+    assert_array_equal(mixture.logpdf(gm.read(path)), mixture.logpdf(rows))

@@ -16,7 +16,7 @@ import polars as pl
 
 from ..errors import GaussmixError
 from .arrays import as_matrix
-from .source import Batch, Origin, Source
+from .batches import FileBatch, OpenFile, Origin
 from .table import placeholder
 
 BATCH_CELLS = 4 << 20  # decoding holds about eight copies of a batch at its peak
@@ -32,19 +32,19 @@ class Slices:
     first: pl.DataFrame | None = None
     """The first batch, if it has been read. Choosing the columns and every pass start with it."""
 
-    def __call__(self, floats: Sequence[str]) -> Iterator[Batch]:
+    def __call__(self, floats: Sequence[str]) -> Iterator[FileBatch]:
         for start in self.starts:
             frame = self.read(start, self.starts.step) if start or self.first is None else self.first
-            yield Batch(frame, range(start + 1, start + 1 + len(frame)))
+            yield FileBatch(frame, range(start + 1, start + 1 + len(frame)))
 
     def apart(self, count: int) -> list["Slices"]:
         return [Slices(self.read, self.starts[i : i + count]) for i in range(0, len(self.starts), count)]
 
 
-def open_parquet(origin: Origin, whole: bool) -> Source:
+def open_parquet(origin: Origin, whole: bool) -> OpenFile:
     read, rows, width = _parquet(origin)
     # A slice decodes each page that it touches in full, so the fewer slices the better.
-    return Source(_slices(read, rows, rows if whole else BATCH_CELLS // max(width, 1)))
+    return _sliced(read, rows, rows if whole else BATCH_CELLS // max(width, 1), named=True)
 
 
 def parquet_cells(origin: Origin) -> int:
@@ -52,13 +52,13 @@ def parquet_cells(origin: Origin) -> int:
     return rows * width
 
 
-def open_npy(origin: Origin) -> Source:
+def open_npy(origin: Origin) -> OpenFile:
     array = _load_npy(origin)
     if not array.dtype.names and (array.ndim not in (1, 2) or not array.size):
         as_matrix(array)  # says what is wrong with the shape
     width = len(array.dtype.names or ()) or array[:1].size
     read = partial(_npy_rows, array if isinstance(origin, bytes) else origin)
-    return Source(_slices(read, len(array), BATCH_CELLS // width), array.dtype.names is not None)
+    return _sliced(read, len(array), BATCH_CELLS // width, named=array.dtype.names is not None)
 
 
 def _load_npy(origin: Origin) -> Any:
@@ -68,9 +68,10 @@ def _load_npy(origin: Origin) -> Any:
         raise GaussmixError(f"The .npy file is not a plain array of numbers: {error}") from error
 
 
-def _slices(read: Read, rows: int, step: int) -> Slices:
+def _sliced(read: Read, rows: int, step: int, named: bool) -> OpenFile:
     starts = range(0, rows, max(step, 1))
-    return Slices(read, starts, read(0, starts.step) if rows else None)
+    first = read(0, starts.step) if rows else pl.DataFrame()
+    return OpenFile(Slices(read, starts, first), named, has_text=not all(kind.is_numeric() for kind in first.dtypes))
 
 
 def _parquet(origin: Origin) -> tuple[Read, int, int]:
@@ -116,8 +117,7 @@ def _npy_rows(array: np.ndarray | Path, start: int, count: int) -> pl.DataFrame:
     rows = _read_rows(array, start, count) if isinstance(array, Path) else array[start : start + count]
     if rows.dtype.names:
         return pl.DataFrame(rows)
-    columns = np.array(as_matrix(rows).T, order="C")
-    return pl.DataFrame({placeholder(j): column for j, column in enumerate(columns)})
+    return pl.DataFrame({placeholder(j): column for j, column in enumerate(np.array(as_matrix(rows).T, order="C"))})
 
 
 def _read_rows(path: Path, start: int, count: int) -> np.ndarray:

@@ -4,16 +4,16 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise, repeat, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from ..notes import Note
-from .source import option
+from .batches import option
 from .table import listing
 
-_NINES = r"-?99+(\.9+)?|-999\.25"
+_NINES = r"-?99+(\.9+)?|-999\.25|-?(1|3\.40282\d?|9\.96921|9\.9+)e\+(20|3\d)"  # with the fill values of grids
 _ROUND = r"-([1-9]00+|3276[78])"
 _CODE = re.compile(rf"{_NINES}|{_ROUND}|-[1789]|-?(9+[678]|66+|77+|88+)")
 _TAIL = 20  # values, whose spacing shows how far a real one could lie
@@ -38,14 +38,17 @@ def find_codes(batches: Iterable[np.ndarray], columns: Sequence[int]) -> Found:
     """Judge these columns by all their rows, so that it does not matter where the batches end."""
     tallies = {j: Counter[float]() for j in columns}
     for values in batches:
-        tallies = {j: _outermost(tally + _ends(values[:, j])) for j, tally in tallies.items()}
+        for j, tally in tallies.items():
+            tally += _ends(values[:, j])
+            for value in sorted(tally)[2 * _TAIL : -2 * _TAIL]:
+                del tally[value]
     found = defaultdict(list)
     for j, tally in tallies.items():
         for sign in (-1, 1):
-            gaps = (gap for gap in _gaps(tally, sign) if not gap.is_next_step())
-            if gap := max(gaps, key=_Gap.unmistakable, default=None):
+            gaps = (gap for gap in _gaps(tally, sign) if not gap.is_step)
+            if gap := max(gaps, key=lambda gap: gap.unmistakable, default=None):
                 for code in gap.codes:
-                    found[code, gap.unmistakable()].append(j)
+                    found[code, gap.unmistakable].append(j)
     return dict(sorted(found.items()))
 
 
@@ -59,7 +62,7 @@ def blanked(values: np.ndarray, found: Found) -> np.ndarray:
 
 def code_notes(found: Found, names: Sequence[str]) -> Iterator[Note]:
     for (code, missing), columns in found.items():
-        number = int(code) if code.is_integer() else float(f"{code:.7g}")
+        number = int(code) if code.is_integer() and abs(code) < 1e15 else float(f"{code:.7g}")
         apart = f"{number} lies apart from the other values of {listing((names[j] for j in columns), 5)}"
         if missing:
             yield Note(f"{apart} and was read as a missing-value code. To keep it, use ", option("na", []), ".")
@@ -68,74 +71,49 @@ def code_notes(found: Found, names: Sequence[str]) -> Iterator[Note]:
 
 
 class _Gap(NamedTuple):
-    """What lies between some codes and the rest of a column, mirrored so that the codes are above."""
-
-    codes: list[float]  # as written, from the outermost
-    rows: int  # that hold them
-    rest: list[tuple[float, int]]  # with their counts, from the top down
-    origin: float  # zero, or the far end of the rest if that is below
-
-    @property
-    def top(self) -> float:
-        return self.rest[0][0] if self.rest else self.origin
-
-    @property
-    def size(self) -> float:
-        """As a multiple of the stretch that the rest covers."""
-        return (abs(self.codes[-1]) - self.top) / max(self.top - self.origin, math.ulp(1))
-
-    @property
-    def only_negative(self) -> bool:
-        return self.codes[0] < 0 and self.top <= 0
-
-    def unmistakable(self) -> bool:
-        code = self.codes[-1]
-        nines = re.fullmatch(_NINES, f"{code:.7g}")
-        if not self.rest:  # a constant column is for the fit to set aside, but a lone row is to be scored
-            return bool(nines) and code < 0 and self.rows == 1
-        if nines and code < 0 and (self.only_negative or self.size > 1):
-            return True
-        if self.rows == 1 and not nines:
-            return False
-        if re.fullmatch(_ROUND, f"{code:.7g}") and (len(self.codes) > 1 or self.top > -code / 10):
-            return False  # the floor of a scale that runs below zero, as -100% is
-        if abs(code) < 100 and self.size <= 1 and not self.only_negative:
-            return False  # an age, a score or a percentage
-        far = self.size > (1 if self.only_negative else 3)
-        return far or (len(self.rest) >= _TAIL // 2 and self._chance() < _CHANCE)
-
-    def is_next_step(self) -> bool:
-        """As -100 is, in a column of 0, 100, 200."""
-        return len(self.rest) > 1 and abs(self.codes[-1]) - self.top == self.top - self.rest[1][0]
-
-    def _chance(self) -> float:
-        """That a real tail, even a power law's, leaves such a gap. Its log spacings times rank are exponential."""
-        tail = islice(chain.from_iterable(repeat(*pair) for pair in self.rest), _TAIL + 1)
-        logs = [math.log(value - self.origin) for value in (abs(self.codes[-1]), *tail) if value > self.origin]
-        gap, *spacings = (rank * (a - b) for rank, (a, b) in enumerate(pairwise(logs), self.rows))
-        return (sum(spacings) / (sum(spacings) + gap)) ** len(spacings)
+    codes: list[float]  # that lie beyond it, from the outermost
+    is_step: bool  # as from 0 to -100, in a column of -100, 0, 100, 200
+    unmistakable: bool
 
 
 def _gaps(tally: Counter[float], sign: int) -> Iterator[_Gap]:
     """Each way to part the numbers at one end from the rest, taking the most first."""
     inward = sorted(tally, reverse=sign > 0)
-    codes = list(takewhile(lambda value: sign * value > 0 and is_code(value), inward))
-    origin = min([0, *(sign * value for value in inward if not is_code(value))]) if codes else 0
-    for n in range(len(codes), 0, -1):
-        rest = [(sign * value, tally[value]) for value in inward[n:] if sign * value >= origin]
-        gap = _Gap(codes[:n], sum(tally[code] for code in codes[:n]), rest, origin)
-        # Within two steps, as -1 is of 0, a number is the next point of a scale.
-        if abs(codes[n - 1]) - gap.top > 2 * bool(rest) and (gap.size > 1 / 4 or gap.only_negative):
-            yield gap
+    spelt = list(takewhile(lambda value: sign * value > 0 and is_code(value), inward))
+    # The column is mirrored so that the codes are on top, and measured from zero or its far end.
+    origin = min([0, *(sign * value for value in inward if not is_code(value))]) if spelt else 0
+    for n in range(len(spelt), 0, -1):
+        code, rows = spelt[n - 1], sum(tally[code] for code in spelt[:n])
+        rest = {sign * value - origin: tally[value] for value in inward[n:] if sign * value >= origin}
+        top, second, *_ = *rest, 0, 0
+        gap, only_negative = abs(code) - origin - top, sign < 0 and top + origin <= 0
+        if gap <= 2 * bool(rest) or not (4 * gap > top or only_negative):
+            continue  # within two steps, as -1 is of 0, a number is the next point of a scale
+        nines, is_round = (re.fullmatch(pattern, f"{code:.7g}") for pattern in (_NINES, _ROUND))
+        if nines and code < 0 and (only_negative or gap > top):
+            sure = bool(rest) or rows == 1  # a constant column is for the fit to set aside
+        elif not rest or (rows == 1 and not nines):
+            sure = False
+        elif is_round and (n > 1 or top + origin > -code / 10):
+            sure = False  # the floor of a scale that runs below zero, as -100% is
+        elif gap > top * (1 if only_negative else 3):
+            sure = True
+        else:  # a number under 100 may be an age, a score or a percentage
+            sure = (abs(code) >= 100 or gap > top or only_negative) and _is_beyond_tail(top + gap, rows, rest)
+        yield _Gap(spelt[:n], len(rest) > 1 and gap == top - second, sure)
+
+
+def _is_beyond_tail(code: float, rows: int, rest: dict[float, int]) -> bool:
+    """Whether even a power law would hardly leave such a gap. Its log spacings times rank are exponential."""
+    if len(rest) < _TAIL // 2:
+        return False
+    tail = islice(Counter(rest).elements(), _TAIL + 1)
+    logs = [math.log(value) for value in (code, *tail) if value > 0]
+    gap, *spacings = (rank * (a - b) for rank, (a, b) in enumerate(pairwise(logs), rows))
+    return (sum(spacings) / (sum(spacings) + gap)) ** len(spacings) < _CHANCE
 
 
 def _ends(column: np.ndarray) -> Counter[float]:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     kept = np.r_[: 2 * _TAIL, -2 * _TAIL : 0] if len(values) > 4 * _TAIL else slice(None)
     return Counter(dict(zip(values[kept].tolist(), counts[kept].tolist(), strict=True)))
-
-
-def _outermost(tally: Counter[float]) -> Counter[float]:
-    for value in sorted(tally)[2 * _TAIL : -2 * _TAIL]:
-        del tally[value]
-    return tally

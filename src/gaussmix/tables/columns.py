@@ -9,10 +9,10 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import LeftOut, Note
+from .batches import SAMPLE_ROWS, STATISTIC_ROWS, ReadOptions, option
 from .marks import Marks
 from .numerals import MISSING, Notation
-from .source import SAMPLE_ROWS, Batch, Options, option
-from .table import in_order, listing, placeholder, positions
+from .table import in_order, listing, placeholder, positions, unnamed
 
 # These match a name that has been split into lower-case words.
 _ID = re.compile(
@@ -35,14 +35,14 @@ class Plan(NamedTuple):
     notes: tuple[str, ...]
 
 
-def make_plan(batches: Iterable[Batch], named: bool, options: Options) -> Plan:
-    samples = _samples(batches, options)
+def make_plan(frames: Iterable[pl.DataFrame], named: bool, options: ReadOptions) -> Plan:
+    samples = _samples(frames, options)
     names = list(samples)
     keep = {names[j] for j in positions(names, sorted(set(options.keep)))}
     marks = Marks(samples, options.notation)
     free = {name: cells for name, cells in samples.items() if name not in keep}
 
-    if options.columns is None or in_order(names, options.columns):
+    if options.columns is None or in_order(names, options.columns) or _have_moved(free, named, marks, options):
         left_out = _leave_out(free, named, marks)
         used = [name for name in free if name not in left_out]
         notes = _left_out_notes(left_out)
@@ -60,11 +60,25 @@ def make_plan(batches: Iterable[Batch], named: bool, options: Options) -> Plan:
     return Plan(used, marks, tuple(notes))
 
 
-def _samples(batches: Iterable[Batch], options: Options) -> dict[str, pl.Series]:
+def _have_moved(samples: dict[str, pl.Series], named: bool, marks: Marks, options: ReadOptions) -> bool:
+    """Whether a model's column_1 and so on stand for other columns of this file, as when it starts with names."""
+    if not (options.of_model and options.columns and unnamed(options.columns)):
+        return False
+    left_out = _leave_out(samples, named, marks)
+    odd = [name for name in options.columns if name in left_out]
+    if not odd or len(samples) - len(left_out) != len(options.columns):
+        return False
+    if marks.notation(odd[0]).floats(samples[odd[0]])[0].count():
+        unclear = f"The model has {odd[0]!r}, which in this file holds {left_out[odd[0]]}. Name the columns with "
+        raise GaussmixError(unclear, option("columns"), ".")
+    return True
+
+
+def _samples(frames: Iterable[pl.DataFrame], options: ReadOptions) -> dict[str, pl.Series]:
     """The first rows of each column, or for a column that starts empty, its first values."""
     samples: dict[str, pl.Series] = {}
     empty: list[str] = []
-    for frame, *_ in batches:
+    for frame in frames:
         if not samples:
             samples = frame.head(SAMPLE_ROWS).to_dict()
             empty = [name for name, cells in samples.items() if _starts_empty(cells, options.notation)]
@@ -126,7 +140,7 @@ def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> 
 
     words = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
     distinct = len(np.unique(values))
-    all_distinct = distinct == len(values) >= len(cells) - 1  # a row of sums has no id
+    all_distinct = distinct == len(values) >= len(cells) - STATISTIC_ROWS  # those have no id
     if _CLASS.fullmatch(words) and distinct <= max(10, len(values) / 5):
         return "class labels"
     if _ID.fullmatch(words) or (named and all_distinct and cells.name == placeholder(0)):

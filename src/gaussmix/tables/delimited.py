@@ -10,15 +10,15 @@ import polars as pl
 
 from ..errors import GaussmixError
 from . import text
+from .batches import FOOTER_ROWS, FileBatch, OpenFile, Origin, ReadOptions
 from .dialect import Dialect, sniff, top_lines
 from .layout import Layout, extent
-from .source import FOOTER_ROWS, Batch, Options, Origin, Source
 
 _FIRST_BLOCK_BYTES = 1 << 18
 _MOST_CELLS = 4 << 20  # in a block of a wide file that is streamed
 
 
-def open_delimited(origin: Origin, options: Options) -> Source:
+def open_delimited(origin: Origin, options: ReadOptions) -> OpenFile:
     encoding = options.encoding or text.detect_encoding(origin)
     top = top_lines(text.blocks(origin, encoding, _FIRST_BLOCK_BYTES))
     dialect, layout, first_line = sniff(top, options)
@@ -40,7 +40,7 @@ def open_delimited(origin: Origin, options: Options) -> Source:
     # The columns are chosen from the first block, so it is parsed once, and as text.
     first, first_count = parser.parse(next(data_blocks(), b""), layout.start + 1, ())
 
-    def batches(floats: Sequence[str]) -> Iterator[Batch]:
+    def batches(floats: Sequence[str]) -> Iterator[FileBatch]:
         yield first
         row = layout.start + 1 + first_count
         for block in islice(data_blocks(), 1, None):
@@ -48,7 +48,7 @@ def open_delimited(origin: Origin, options: Options) -> Source:
             row += count
             yield batch
 
-    return Source(batches, layout.header is not None, layout.notes + renamed)
+    return OpenFile(batches, layout.header is not None, layout.notes + renamed)
 
 
 class _Parser:
@@ -62,21 +62,21 @@ class _Parser:
         # A delimited row may stop short of trailing text, but in aligned text any gap shifts the cells.
         self.fewest = len(names) if dialect.gap else min(max(layout.numeric, default=0) + 1, len(names))
 
-    def parse(self, block: bytes, first_row: int, floats: Sequence[str]) -> tuple[Batch, int]:
+    def parse(self, block: bytes, first_row: int, floats: Sequence[str]) -> tuple[FileBatch, int]:
         """The block's data, and how many rows it has with the blank ones."""
         reread = None
         if not block or block.isspace():
-            return Batch(pl.DataFrame(schema=self.schema), ()), block.count(b"\n")
+            return FileBatch(pl.DataFrame(schema=self.schema), ()), block.count(b"\n")
         if floats and (frame := self._regular(block, floats)) is not None:
             reread = partial(self._as_typed, block)
         elif (frame := self._regular(block, ())) is None:
             return self._irregular(block, first_row)
-        return Batch(frame, range(first_row, first_row + len(frame)), reread), len(frame)
+        return FileBatch(frame, range(first_row, first_row + len(frame)), reread), len(frame)
 
     def _as_typed(self, block: bytes) -> pl.DataFrame:
         return self.parse(block, 1, ())[0].frame
 
-    def _irregular(self, block: bytes, first_row: int) -> tuple[Batch, int]:
+    def _irregular(self, block: bytes, first_row: int) -> tuple[FileBatch, int]:
         width = len(self.schema)
         kept, numbers, flaws, number = [], [], dict[int, str](), first_row - 1
         try:
@@ -95,7 +95,7 @@ class _Parser:
                 numbers.append(number)
         except csv.Error as error:
             raise GaussmixError(f"Row {number + 1} has a misplaced quote ({error}). Correct it.") from error
-        return Batch(pl.DataFrame(kept, self.schema, orient="row"), numbers, flaws=flaws), number + 1 - first_row
+        return FileBatch(pl.DataFrame(kept, self.schema, orient="row"), numbers, flaws=flaws), number + 1 - first_row
 
     def _regular(self, block: bytes, floats: Sequence[str]) -> pl.DataFrame | None:
         """The block, if no row of it is blank, short or long, and the `floats` are plain numbers."""

@@ -13,9 +13,9 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import Note
+from .batches import ReadOptions, option
 from .layout import TOP_ROWS, Layout, Row, extent, find_layout
 from .numerals import Notation
-from .source import Options, option
 from .text import LONGEST_LINE
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def top_lines(blocks: Iterable[bytes]) -> list[bytes]:
     return lines
 
 
-def sniff(lines: list[bytes], options: Options) -> tuple[Dialect, Layout, int]:
+def sniff(lines: list[bytes], options: ReadOptions) -> tuple[Dialect, Layout, int]:
     """The dialect that makes the best table, its layout, and the count of lines above its data."""
     readings = _readings(b"".join(lines), options)
     dialect, layout, above = max(readings, key=lambda reading: _merit(reading[0], reading[1], options))
@@ -91,7 +91,7 @@ def sniff(lines: list[bytes], options: Options) -> tuple[Dialect, Layout, int]:
     return dialect, layout._replace(notes=layout.notes + _comma_notes(dialect, layout, options)), above
 
 
-def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]:
+def _readings(top: bytes, options: ReadOptions) -> list[tuple[Dialect, Layout, int]]:
     readings = []
     for dialect, signs in _DIALECTS.items():
         # The wrong separator can make a cell longer than the csv module allows.
@@ -105,7 +105,7 @@ def _readings(top: bytes, options: Options) -> list[tuple[Dialect, Layout, int]]
     return readings
 
 
-def _reading(top: bytes, dialect: Dialect, options: Options) -> tuple[Dialect, Layout, int] | None:
+def _reading(top: bytes, dialect: Dialect, options: ReadOptions) -> tuple[Dialect, Layout, int] | None:
     widths = [len(row) for row in dialect.reader(dialect.prepare(top) if dialect.gap else top) if row] or [0]
     if max(widths) > _MOST_COLUMNS:
         raise GaussmixError(f"A line has over {_MOST_COLUMNS:,} columns. Save the values as .npy, or one to a line.")
@@ -122,7 +122,7 @@ def _reading(top: bytes, dialect: Dialect, options: Options) -> tuple[Dialect, L
     return tried._replace(width=0 if 0 in layout.numeric else tried.width), layout, line_counts[layout.start]
 
 
-def _merit(dialect: Dialect, layout: Layout, options: Options) -> tuple[int, ...]:
+def _merit(dialect: Dialect, layout: Layout, options: ReadOptions) -> tuple[int, ...]:
     """Numbers at all come first, then a header as wide as the data, then the most digits read as numbers."""
     header, sample = layout.header, layout.sample
     numbers = "".join(filter(options.notation.is_number, chain(*sample)))
@@ -165,7 +165,7 @@ def _commented_header(above: list[bytes], dialect: Dialect, layout: Layout) -> R
     return None
 
 
-def _comma_notes(dialect: Dialect, layout: Layout, options: Options) -> tuple[str, ...]:
+def _comma_notes(dialect: Dialect, layout: Layout, options: ReadOptions) -> tuple[str, ...]:
     """A line such as 1,5 is two numbers or one, and only a header with two names settles which."""
     by_comma = dialect.separator == ","
     lines = [",".join(row) for row in layout.sample if len(row) == (2 if by_comma else 1)]

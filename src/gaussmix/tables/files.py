@@ -14,13 +14,13 @@ import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
+from .batches import FileBatch, Origin, ReadOptions, option
 from .binary import Slices
 from .codes import Found, blanked, code_notes, find_codes, suspects
 from .columns import Plan, make_plan
-from .footer import without_footer, without_sums
+from .footer import without_footer, without_statistics
 from .formats import explained, open_file, origin_of, stamp
 from .numerals import FAILED_FORMULA, MISSING_LABELS, Notation
-from .source import Batch, Options, Origin, option
 from .table import Table, listing, positions, unnamed
 
 
@@ -30,7 +30,7 @@ class Sheet:
 
     table: Table
     _plan: Plan = field(repr=False)
-    _batches: Callable[[], Iterable[Batch]] = field(repr=False)
+    _batches: Callable[[], Iterable[FileBatch]] = field(repr=False)
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -67,14 +67,16 @@ class Sheet:
 class Scan:
     """A file to go through in batches of bounded size. Each iteration is one pass, and yields `Sheet`s."""
 
-    def __init__(self, origin: Origin, options: Options) -> None:
+    def __init__(self, origin: Origin, options: ReadOptions) -> None:
         self._origin, self._options, self._stamp = origin, options, stamp(origin)
         self._has_end = True
         self._codes: Found | None = {} if options.as_it_stands else None
         self._found: list[str] = []
         with self._reading():
-            self._source = open_file(origin, options)
-            self._plan = make_plan(self._batches((), []), self._source.named, options)
+            self._file = open_file(origin, options)
+            # Any batch may be the last, and a sample can spare a few rows.
+            samples = (body for batch in self._file.batches(()) for body in self._body([batch], []))
+            self._plan = make_plan((body.checked().frame for body in samples), self._file.named, options)
         self.used = tuple(self._plan.used)
         self.names = self.used if unnamed(options.columns) else tuple(options.columns or ())
         self.width = len(self.used)
@@ -82,36 +84,37 @@ class Scan:
     @property
     def notes(self) -> tuple[str, ...]:
         """Complete only after a pass, since missing-value codes can lie anywhere."""
-        return (*self._source.notes, *self._plan.notes, *self._found, *code_notes(self._codes or {}, self.used))
+        return (*self._file.notes, *self._plan.notes, *self._found, *code_notes(self._codes or {}, self.used))
 
     def __iter__(self) -> Iterator[Sheet]:
-        for batch, values in self._numbers():
-            if self._codes is None and suspects(values):
+        for batch in self._numbers():
+            if self._codes is None and suspects(batch.values):
                 self.settle_codes()
-            yield Sheet(Table(blanked(values, self._codes or {}), self.names), self._plan, [batch].__iter__)
+            yield Sheet(Table(blanked(batch.values, self._codes or {}), self.names), self._plan, [batch].__iter__)
 
     def table(self) -> Table:
         """The measurements of all rows."""
-        return self._joined([values for _, values in self._numbers()])
+        return self._joined([batch.values for batch in self._numbers()])
 
     def gather(self) -> Sheet:
         """The `table`, with the cells as they were stored, which take several times the memory."""
-        batches, parts = zip(*self._numbers(), strict=True)
-        return Sheet(self._joined(parts), self._plan, lambda: batches)
+        batches = list(self._numbers())
+        table = self._joined([batch.values for batch in batches])
+        return Sheet(table, self._plan, [batch._replace(values=np.empty(0)) for batch in batches].__iter__)
 
     def apart(self, count: int) -> list["Scan"] | None:
         """Scans of `count` batches each, for other processes to read; None if the batches come only in turn.
 
         They know only the missing-value codes that have been settled.
         """
-        if not isinstance(self._source.batches, Slices):
+        if not isinstance(self._file.batches, Slices):
             return None
         scans = []
-        for batches in self._source.batches.apart(count):
+        for batches in self._file.batches.apart(count):
             scans.append(part := copy.copy(self))
-            part._source, part._codes = self._source._replace(batches=batches), self._codes or {}
+            part._file, part._codes = self._file._replace(batches=batches), self._codes or {}
             part._origin, part._stamp = b"", []  # another machine may hold a copy with other dates
-            part._has_end = batches.starts[-1] == self._source.batches.starts[-1]
+            part._has_end = batches.starts[-1] == self._file.batches.starts[-1]
         return scans
 
     def settle_codes(self, values: np.ndarray | None = None) -> bool:
@@ -119,7 +122,7 @@ class Scan:
         if self._codes is not None:
             return False
         if values is None:
-            found = find_codes((values for _, values in self._numbers()), range(self.width))
+            found = find_codes((batch.values for batch in self._numbers()), range(self.width))
         else:
             found = find_codes([values], suspects(values))
         listed = any(map(Notation().is_number, self._options.codes))  # then the user's list is the whole list
@@ -143,20 +146,21 @@ class Scan:
             raise
         self.check_unchanged()
 
-    def _batches(self, floats: Sequence[str], notes: list[str]) -> Iterator[Batch]:
-        batches = self._source.batches(floats)
-        return without_footer(batches, self._options.as_it_stands, notes.append) if self._has_end else batches
+    def _body(self, batches: Iterable[FileBatch], notes: list[str]) -> Iterable[FileBatch]:
+        if self._has_end and self._file.has_text:
+            return without_footer(batches, self._options.as_it_stands, notes)
+        return batches
 
-    def _numbers(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        """One pass, with any missing-value codes still in place."""
+    def _numbers(self) -> Iterator[FileBatch]:
+        """One pass that fills in the `values`, with any missing-value codes still in place."""
         notations = {name: self._plan.marks.notation(name) for name in self.used}
         plain = [name for name, notation in notations.items() if notation.decimal != "," and not notation.unit]
         notes, failed = list[str](), set[str]()
-        parts: Iterator[Any] = ((batch, _floats(batch, notations, failed)) for batch in self._batches(plain, notes))
-        if not (self._options.as_it_stands or isinstance(self._source.batches, Slices)):
-            parts = without_sums(parts, notes.append)
         with self._reading():
-            yield from parts
+            body = map(FileBatch.checked, self._body(self._file.batches(plain), notes))
+            batches = (batch._replace(values=_floats(batch, notations, failed)) for batch in body)
+            typed = isinstance(self._file.batches, Slices)
+            yield from batches if typed or self._options.as_it_stands else without_statistics(batches, notes)
         if failed:
             notes.append(f"The file has errors, which count as missing cells: {listing(sorted(failed), 3)}.")
         self._found = notes
@@ -169,7 +173,7 @@ class Scan:
 
 def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
     """Open a file that may be larger than memory. The options are those of `read`."""
-    settings = Options(**options)
+    settings = ReadOptions(**options)
     with explained():
         return Scan(origin_of(source), settings)
 
@@ -183,7 +187,7 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     return scan(source, whole=True, **options).gather()
 
 
-def _floats(batch: Batch, notations: Mapping[str, Notation], failed: set[str]) -> np.ndarray:
+def _floats(batch: FileBatch, notations: Mapping[str, Notation], failed: set[str]) -> np.ndarray:
     """Columns of a batch as a matrix, or an error that names a cell that is not a finite number."""
     columns, height = batch.frame[list(notations)].get_columns(), len(batch.frame)
     # Columns that read alike are converted end to end, since a call for each would dominate in wide files.
@@ -208,7 +212,7 @@ def _floats(batch: Batch, notations: Mapping[str, Notation], failed: set[str]) -
     return values
 
 
-def _bad_cell(batch: Batch, name: str, row: int, notation: Notation) -> GaussmixError:
+def _bad_cell(batch: FileBatch, name: str, row: int, notation: Notation) -> GaussmixError:
     cell = str(batch.frame[row, name]).strip()
     wanted = f"number in {notation.unit}" if notation.unit else "finite number"
     mark = ("name the decimal mark with ", option("decimal"), ", ") if Notation().is_number(notation.bare(cell)) else ()

@@ -12,9 +12,9 @@ import polars as pl
 from ..errors import GaussmixError
 from ..forks import check_polars
 from ..notes import Note
+from .batches import OpenFile, Origin, ReadOptions, open_bytes, option
 from .binary import open_npy, open_parquet, parquet_cells, parquet_parts
 from .delimited import open_delimited
-from .source import Options, Origin, Source, open_bytes, option
 from .text import unzipped
 
 _PARQUET = re.compile(rb"PAR1[^ -~]")
@@ -73,7 +73,7 @@ def _magic(origin: Origin) -> bytes:
         return stream.read(6)
 
 
-def open_file(origin: Origin, options: Options) -> Source:
+def open_file(origin: Origin, options: ReadOptions) -> OpenFile:
     """Open a file by what its first bytes say it is, since extensions mislead and pipes have none."""
     magic = _magic(origin)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

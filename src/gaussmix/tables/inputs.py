@@ -21,7 +21,7 @@ def as_table(data: Any, columns: Sequence[str] | None = None) -> Table:
     if isinstance(data, np.ndarray | list | tuple | range):
         return Table(as_matrix(data))
     if isinstance(data, str | os.PathLike):
-        return read_table(data, columns=columns)
+        return _read(data, columns=columns, of_model=True)
     from .frames import from_frame
 
     return from_frame(data, columns)
@@ -50,9 +50,11 @@ def read_table(
         header: whether a row names the columns, where the file leaves it in doubt.
         encoding: the encoding of a text file, where the one detected is wrong.
     """
+    return _read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding)
+
+
+def _read(path: str | os.PathLike[str], **options: Any) -> Table:
     check_imports()
     from .files import scan
 
-    return scan(
-        path, whole=True, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding
-    ).table()
+    return scan(path, whole=True, **options).table()

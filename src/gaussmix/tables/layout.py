@@ -9,8 +9,9 @@ from statistics import mode
 from typing import NamedTuple
 
 from ..notes import Note
+from .batches import ReadOptions, option
+from .footer import is_total
 from .numerals import UNIT, Notation, parse
-from .source import Options, option
 from .table import listing, placeholder
 
 Row = Sequence[str]
@@ -19,6 +20,7 @@ TOP_ROWS = 300
 _DIGIT = re.compile(r"\d")
 _SPOILT_NUMBER = re.compile(r"(?<![\w.])\d")
 _DESCRIPTION = re.compile(r"^\{|\w\?|(\S+ +){5}")  # a survey's question, or its record in JSON
+_DASHES = re.compile(r" *[-–—][-–— ]*")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
@@ -52,7 +54,7 @@ class Layout(NamedTuple):
         return list(names), (note,) if renamed else ()
 
 
-def find_layout(rows: Sequence[Row], options: Options) -> Layout:
+def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     """Tell titles, the header and a row of units from the data. Some row must be filled.
 
     The lower rows show which columns hold numbers. The header is the row that has words in those.
@@ -79,7 +81,11 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         return len(sample[-1]) > 1 and not "".join(rows[i][1:]).strip() and not notation.is_number(rows[i][0])
 
     def is_units(i: int) -> bool:
-        return bool(cells(i)) and all(map(UNIT.fullmatch, cells(i)))
+        dashes = len(rows[i]) > 1 and _DASHES.fullmatch("".join(rows[i]))
+        return all(map(UNIT.fullmatch, cells(i))) if cells(i) else bool(dashes)
+
+    def is_only_total(i: int) -> bool:
+        return not options.as_it_stands and is_total(rows[i]) and not any(is_total(row) for row in rows[i + 1 :])
 
     def is_spoilt(i: int) -> bool:
         return all(map(_SPOILT_NUMBER.search, words(i)))
@@ -112,7 +118,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         skipped = [i for i in filled if i < start]
     else:
         skipped, start = [i for i in filled if i < header], header + 1
-        while start < len(rows) and (is_units(start) or (cells(start) and is_description(start))):
+        while start < len(rows) and (is_units(start) or is_only_total(start) or is_description(start)):
             skipped, start = [*skipped, start], start + 1
         if options.header is None and len(words(header)) < len(cells(header)):
             taken = f"Row {header + 1} was taken for the header. If it holds data, use "

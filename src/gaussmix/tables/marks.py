@@ -8,9 +8,9 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import Note
+from .batches import option
 from .codes import is_code
 from .numerals import Notation, parse
-from .source import option
 
 _UNIT_ROWS = 50
 
@@ -24,7 +24,7 @@ class Marks:
         self._doubtful: dict[str, list[str]] = {}
         self._commas: dict[str, bool] = {}  # for columns that have any, whether about half of the cells do
         text = [cells for cells in samples.values() if cells.dtype == pl.String]
-        heads = _matching([column[:_UNIT_ROWS] for column in text], r"[0-9] ?[^0-9 .,eE]|[$€£¥]")
+        heads = _matching([column[:_UNIT_ROWS] for column in text], r"[0-9] ?[^0-9 .,eE]|[$€£¥]|USD|EUR")
         self._units = {column.name: given.with_unit(column.drop_nulls().to_list()) for column in heads}
         with_hundreds = _matching(text, r"^ *-?[0-9]{3}($| )", r"[0-9]\.[0-9]{3}")
         self._grouped = {column.name for column in with_hundreds if _may_be_grouped(self._cells(column))}

@@ -16,10 +16,13 @@ MISSING = re.compile(rf"(?i)^({'|'.join(map(pl.escape_regex, sorted(_MARKERS)))}
 
 UNIT = re.compile(
     r"[(\[].*[)\]]|[%‰°].?|[$€£¥]|[kcdmµμun]?([mgslL]|mol|Hz|Pa|[VAWJNM])[23²³]?(/\w+)?|"
-    r"(?i:min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
+    r"(?i:mm ?Hg|min|sec|h|hr|hours|days|yr|years|deg|degC|pp[mb]|in|ft|lbs?|mag|units?|count|[a-z]{1,4}/\w+)"
 )
 _LETTER = re.compile(r"[^-+0-9.,eE ]")
-_QUANTITY = re.compile(r"[+-]?([$€£¥]) ?[-+\d.,' ]+|[-+−\d.,']*\d(?:(\s*)([^\W\d_][^\s]*|[%‰°$€£¥]\S*))")
+_WORD = r"[^\W\d_]\S*"
+_QUANTITY = re.compile(
+    rf"[+-]?([A-Z]{{0,2}}[$€£¥]|USD|EUR) ?[-+\d.,' ]+|[-+−\d.,']*\d(?:(\s*)({_WORD}(?: {_WORD})?|[%‰°$€£¥]\S*))"
+)
 
 _THOUSANDS = {".": ",'’\xa0\u202f", ",": ".'’\xa0\u202f"}
 _NUMERAL = {
@@ -55,13 +58,15 @@ class Notation(NamedTuple):
             return self
         present = [cell.strip() for cell in cells if not self.is_missing(cell)]
         found = [match for cell in present if not self.is_number(cell) and (match := _QUANTITY.fullmatch(cell))]
-        # A word is a unit if it is a known one or follows every number. 3A is a class, though 3 A is a current.
         lone = len({match[3] for match in found}) == 1 and len(found) == len(present) > 2
-        units = Counter(
-            currency or word
-            for currency, space, word in map(re.Match.groups, found)
-            if currency or (lone and space) or (UNIT.fullmatch(word) and (space or not re.fullmatch("[A-Z]", word)))
-        )
+
+        def is_unit(space: str, word: str) -> bool:
+            """A known one, or a word that follows every number. 3A is a class, though 3 A is a current."""
+            known = UNIT.fullmatch(word) and (space or not re.fullmatch("[A-Z]", word))
+            return bool(known or (lone and (space or (word.isalpha() and len(word) > 2))))
+
+        parts = map(re.Match.groups, found)
+        units = Counter(currency or word for currency, space, word in parts if currency or is_unit(space, word))
         return self._replace(unit=units.most_common(1)[0][0]) if 2 * units.total() > len(present) else self
 
     def bare(self, cell: str) -> str:

@@ -13,7 +13,7 @@ from typing import BinaryIO, cast
 import chardet
 
 from ..errors import GaussmixError
-from .source import Origin, open_bytes
+from .batches import Origin, open_bytes
 
 BLOCK_BYTES = 4 << 20  # twice as much took a quarter longer, and half as much an eighth
 LONGEST_LINE = 8 << 20  # bytes

@@ -11,14 +11,14 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import Note
+from .batches import FileBatch, OpenFile, Origin, ReadOptions, option
 from .layout import TOP_ROWS, find_layout
-from .source import Batch, Options, Origin, Source, option
 from .table import listing
 
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"[^>]*>.*?<v>(.*?)</v>', re.DOTALL)
 
 
-def open_workbook(origin: Origin, options: Options) -> Source:
+def open_workbook(origin: Origin, options: ReadOptions) -> OpenFile:
     """The sheet that was asked for, or else the first with a table of numbers."""
     content = origin if isinstance(origin, bytes) else origin.read_bytes()
     with ThreadPoolExecutor(2) as pool:
@@ -60,7 +60,7 @@ def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
     return [known[str(sheet)]]
 
 
-def _open_sheet(cells: pl.DataFrame, options: Options) -> Source | None:
+def _open_sheet(cells: pl.DataFrame, options: ReadOptions) -> OpenFile | None:
     if cells.is_empty():
         return None
     layout = find_layout(cells.head(TOP_ROWS).fill_null("").rows(), options)
@@ -69,8 +69,8 @@ def _open_sheet(cells: pl.DataFrame, options: Options) -> Source | None:
     names, renamed = layout.names()
     frame = cells[layout.start :].rename(dict(zip(cells.columns, names, strict=True)))
     filled = frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
-    batch = Batch(frame.filter(filled), (filled.arg_true() + layout.start + 1).to_list())
-    return Source(lambda _: iter([batch]), layout.header is not None, layout.notes + renamed)
+    batch = FileBatch(frame.filter(filled), (filled.arg_true() + layout.start + 1).to_list())
+    return OpenFile(lambda _: iter([batch]), layout.header is not None, layout.notes + renamed)
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float"]) -> pl.DataFrame:

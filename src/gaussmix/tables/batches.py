@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ..errors import GaussmixError
@@ -17,13 +18,14 @@ from .numerals import Notation
 Origin = Path | bytes
 SAMPLE_ROWS = 1000  # that show what a column holds
 FOOTER_ROWS = 30  # at most
+STATISTIC_ROWS = 3  # at most, in a footer that only its numbers mark
 
 option = partial(Option, of="gm.read")
 
 
 @dataclass(frozen=True)
-class Options:
-    """The options of `read_table`, and three more."""
+class ReadOptions:
+    """The options of `read_table`, and those that the package sets."""
 
     columns: Sequence[str] | None = None
     na: Sequence[str | float] | str | float | None = None
@@ -33,6 +35,8 @@ class Options:
     encoding: str | None = None
     keep: Sequence[str] = ()
     """Columns that the caller wants for another purpose."""
+    of_model: bool = False
+    """The `columns` are those that a model remembers, perhaps from a file of another layout."""
     whole: bool = False
     """All rows will be held at once, so a batch may be of any size."""
     open_ends: bool = False
@@ -64,7 +68,7 @@ class Options:
         return Notation(self.decimal, frozenset(self.codes + ["inf", "-inf"] * self.open_ends))
 
 
-class Batch(NamedTuple):
+class FileBatch(NamedTuple):
     """Consecutive rows of a file, with all its columns."""
 
     frame: pl.DataFrame
@@ -74,25 +78,28 @@ class Batch(NamedTuple):
     """Gives the cells as they were typed, where `frame` holds some as floats instead."""
     flaws: Mapping[int, str] = {}
     """What is wrong with rows that do not fit the table, by their numbers. Only a footer may have such rows."""
+    values: np.ndarray = np.empty(0)
+    """The measurements, once they have been converted."""
 
-    def cut(self, start: int, stop: int) -> "Batch":
-        rows, reread = self.rows[start:stop], self.reread
-        flaws = {row: flaw for row, flaw in self.flaws.items() if len(rows) and rows[0] <= row <= rows[-1]}
-        return Batch(self.frame[start:stop], rows, reread and (lambda: reread()[start:stop]), flaws)
+    def cut(self, part: slice) -> "FileBatch":
+        frame, rows, reread, flaws, values = self
+        flaws = {row: flaw for row, flaw in flaws.items() if row in rows[part]}
+        return FileBatch(frame[part], rows[part], reread and (lambda: reread()[part]), flaws, values[part])
 
-    def checked(self) -> "Batch":
+    def checked(self) -> "FileBatch":
         if self.flaws:
             raise GaussmixError(self.flaws[min(self.flaws)])
         return self
 
 
-class Source(NamedTuple):
+class OpenFile(NamedTuple):
     """An opened file."""
 
-    batches: Callable[[Sequence[str]], Iterator[Batch]]
+    batches: Callable[[Sequence[str]], Iterator[FileBatch]]
     """One pass from the start. It is told which columns it may turn into floats, if that saves time."""
     named: bool = True
     notes: tuple[str, ...] = ()
+    has_text: bool = True
 
 
 def open_bytes(origin: Origin) -> BinaryIO:
