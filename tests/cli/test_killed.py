@@ -27,3 +27,12 @@ def test_no_copy_of_the_rows_is_left(command, line, result):
     assert len(copies()) == 2
     command(line)
     assert copies() == {Path("x.csv"), Path(result)}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the copy needs a name")
+def test_no_copy_of_a_pipe_is_left(command, monkeypatch):
+    Path("tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("tmp").absolute()))
+    line = [sys.executable, "-c", DIE_BEFORE_ANY_FILE_LANDS, "fit", "-", "-k", "1", "--out", "out"]
+    assert subprocess.run(line, input=b"x\n12.345\n2.5\n4.5\n", check=False).returncode == 9
+    assert not list(Path("tmp").iterdir())

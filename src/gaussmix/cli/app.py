@@ -22,27 +22,27 @@ def _examples(*lines: str) -> str:
     return "\n\n".join(["[bold]Examples[/bold]", "\n".join(f"gaussmix {line}" for line in lines)])
 
 
-File = Annotated[
+FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, TSV, aligned text, gzip, Excel, Parquet or .npy; - for stdin.")
 ]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
-Columns = Annotated[list[str] | None, _flag(_READ, "The columns to use.", "A,B")]
-Na = Annotated[
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
+ColumnsFlag = Annotated[list[str] | None, _flag(_READ, "The columns to use.", "A,B")]
+NaFlag = Annotated[
     list[str] | None,
     _flag(
         _READ, "A value that means missing; may be repeated. '' keeps codes such as -999, and summary rows.", "VALUE"
     ),
 ]
-Decimal = Annotated[str | None, _flag(_READ, "The decimal mark: . or ,", "MARK")]
-Sheet = Annotated[str | None, _flag(_READ, "A workbook's sheet, by name or by number from 1.", "NAME")]
-Header = Annotated[
+DecimalFlag = Annotated[str | None, _flag(_READ, "The decimal mark: . or ,", "MARK")]
+SheetFlag = Annotated[str | None, _flag(_READ, "A workbook's sheet, by name or by number from 1.", "NAME")]
+HeaderFlag = Annotated[
     bool | None, _flag(_READ, "Whether the first row names the columns.", _SWITCH, "--header/--no-header")
 ]
-Encoding = Annotated[str | None, _flag(_READ, "The text's encoding, such as gbk.", "NAME")]
-Intervals = Annotated[
+EncodingFlag = Annotated[str | None, _flag(_READ, "The text's encoding, such as gbk.", "NAME")]
+IntervalsFlag = Annotated[
     str | None, _flag(_ROLES, "The bounds of binned or censored values. A blank is an open end.", "LOWER,UPPER")
 ]
-CsvOut = Annotated[Path | None, _flag(_OUTPUT, "Write the CSV here, not to standard output.", "FILE")]
+CsvFlag = Annotated[Path | None, _flag(_OUTPUT, "Write the CSV here, not to standard output.", "FILE")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -68,7 +68,7 @@ def gaussmix(
     )
 )
 def fit(
-    file: File,
+    file: FileArgument,
     k: Annotated[str | None, _flag(_MODEL, "Components: 3, or a choice such as 1-9 (the default).", "K", "-k")] = None,
     covariance: Annotated[
         str | None,
@@ -89,19 +89,19 @@ def fit(
     weight_kind: Annotated[
         str | None, _flag(_ROLES, "frequency or sampling. By default, only whole numbers are frequencies.", "KIND")
     ] = None,
-    intervals: Intervals = None,
+    intervals: IntervalsFlag = None,
     by: Annotated[str | None, _flag(_ROLES, "Fit each group of rows separately.", "COLUMN")] = None,
     each: Annotated[bool, _flag(_ROLES, "Fit each column separately.", _SWITCH, "--each")] = False,
     json: Annotated[bool, _flag(_OUTPUT, "Print one JSON object in place of the summary.", _SWITCH, "--json")] = False,
     out: Annotated[Path | None, _flag(_OUTPUT, "Write the model, labelled rows, plots and report here.", "DIR")] = None,
     bootstrap: Annotated[int | None, _flag(_OUTPUT, "Standard errors from N replicates.", "N")] = None,
     parametric: Annotated[bool, _flag(_OUTPUT, "Draw the replicates from the fit.", _SWITCH, "--parametric")] = False,
-    columns: Columns = None,
-    na: Na = None,
-    decimal: Decimal = None,
-    sheet: Sheet = None,
-    header: Header = None,
-    encoding: Encoding = None,
+    columns: ColumnsFlag = None,
+    na: NaFlag = None,
+    decimal: DecimalFlag = None,
+    sheet: SheetFlag = None,
+    header: HeaderFlag = None,
+    encoding: EncodingFlag = None,
     start: Annotated[
         str | None, _flag(_SEARCH, "No search: start from a saved model, or from means: 0,1 or '0,0;5,5'.", "START")
     ] = None,
@@ -128,16 +128,16 @@ def fit(
     epilog=_examples("predict results/model.json new.csv", "predict results/model.json big.parquet --out labels.csv")
 )
 def predict(
-    model: Model,
-    file: File,
-    out: CsvOut = None,
-    intervals: Intervals = None,
-    columns: Columns = None,
-    na: Na = None,
-    decimal: Decimal = None,
-    sheet: Sheet = None,
-    header: Header = None,
-    encoding: Encoding = None,
+    model: ModelArgument,
+    file: FileArgument,
+    out: CsvFlag = None,
+    intervals: IntervalsFlag = None,
+    columns: ColumnsFlag = None,
+    na: NaFlag = None,
+    decimal: DecimalFlag = None,
+    sheet: SheetFlag = None,
+    header: HeaderFlag = None,
+    encoding: EncodingFlag = None,
 ) -> None:
     """Add the label, posteriors, uncertainty and log-density to each row, as CSV."""
     flags = dict(locals())
@@ -149,10 +149,10 @@ def predict(
 
 @app.command(epilog=_examples("sample results/model.json -n 1000 --seed 1 --out simulated.csv"))
 def sample(
-    model: Model,
+    model: ModelArgument,
     n: Annotated[int, _flag(_OUTPUT, "The number of rows.", "N", "-n")] = 100,
     seed: Annotated[int | None, _flag(_OUTPUT, "Makes the draw repeatable.", "N")] = None,
-    out: CsvOut = None,
+    out: CsvFlag = None,
 ) -> None:
     """Draw rows from a model, each with the component that it came from, as CSV."""
     with explained():

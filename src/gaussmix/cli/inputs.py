@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,8 +37,12 @@ def on_disk(file: Path) -> Iterator[Path]:
     if file != STDIN and not file.is_fifo():
         yield file
         return
-    with tempfile.TemporaryDirectory(prefix="gaussmix-") as folder:
-        copy = Path(folder, "input")
+    # A file without a name leaves nothing behind if the run is killed, but only Linux can open one afresh.
+    with ExitStack() as stack:
+        if sys.platform == "linux":
+            copy = Path(f"/proc/self/fd/{stack.enter_context(tempfile.TemporaryFile()).fileno()}")
+        else:
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gaussmix-")), "input")
         with sys.stdin.buffer if file == STDIN else file.open("rb") as pipe, copy.open("wb") as stream:
             shutil.copyfileobj(pipe, stream)
         yield copy
@@ -49,6 +53,7 @@ class Input:
         self._path, self._flags, self._binned = path, flags, flags["intervals"] is not None
         options = {
             "columns": self._chosen_columns(model_columns),
+            "of_model": not (flags["columns"] or self._binned),
             "keep": [flags[role] for role in _ROLES if flags.get(role) is not None],
             "na": values.missing_codes(flags["na"]) if flags["na"] else None,
             "open_ends": self._binned,
