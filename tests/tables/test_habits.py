@@ -214,6 +214,7 @@ def test_a_model_without_a_header_never_scores_another_files_ids(tmp_path):
     path, mixture = tmp_path / "new.csv", gm.Mixture([1], [[0, 0]], [np.eye(2)], columns=["column_1", "column_2"])
     path.write_text("".join(f"p{i},{a},{b}\n" for i, (a, b) in enumerate(rows)))
     assert_array_equal(mixture.logpdf(path), mixture.logpdf(rows))
+    assert gm.fit(path, start=mixture).loglik == pytest.approx(gm.fit(rows, start=mixture).loglik)
     path.write_text(path.read_text().replace("p", ""))
     with pytest.raises(gm.GaussmixError, match="holds row numbers"):
         mixture.logpdf(path)

@@ -48,8 +48,8 @@ def _open(data: Any, reading: Reading) -> tuple[Source, Classes]:
         from .files import FileSource, is_large
 
         if is_large(data):
-            return FileSource(scan(data, columns=columns, keep=reading.kept), threads).open(reading)
-        sheet = read(data, columns=columns, keep=reading.kept)
+            return FileSource(scan(data, columns=columns, keep=reading.kept, of_model=True), threads).open(reading)
+        sheet = read(data, columns=columns, keep=reading.kept, of_model=True)
         data, (sample_weight, labels) = split_sheet(sheet, sample_weight, labels)
     data, (sample_weight, labels) = split_off(data, sample_weight, labels)
     if isinstance(data, Intervals):
