@@ -8,11 +8,13 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 
 from . import features, growth, quality, startup, steps
+from .corpus import scores
 from .report import Request, machine
 
 SUITES = {
     "steps": steps.run,
     "quality": quality.run,
+    "corpus": scores.run,
     "features": features.run,
     "growth": growth.run,
     "startup": startup.run,
@@ -22,7 +24,7 @@ SUITES = {
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; all by default")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the CSV files of the quality suite")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the public data sets, as CSV files")
     parser.add_argument("--only", type=re.compile, default="", metavar="PATTERN", help="a regex for the cases to run")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):

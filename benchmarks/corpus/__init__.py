@@ -1,0 +1,1 @@
+"""Default fits on data as people bring them: rounded, capped, holed, scarce."""
