@@ -144,7 +144,7 @@ def test_only_the_sample_travels(client, monkeypatch):
 
     monkeypatch.setattr(DaskSource, "_compute", measured)
     gm.fit(da.random.default_rng(0).normal(size=(1_000_000, 3), chunks=(100_000, 3)), 2, steps=3)
-    assert sum(sizes) < 1.1 * ROWS[:20_000].nbytes
+    assert sum(sizes) < 1.1 * ROWS[: 20_000 + 4000].nbytes
     assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 

@@ -48,8 +48,9 @@ class Fit(Summarised):
     _doubt: float = field(repr=False)
     _notes: tuple[str, ...] = field(repr=False)
     _partly_labelled: bool
-    _floors: Floats
-    _floored: Integers
+    _resolution: Floats
+    _regularised: bool
+    _verdicts: Integers
     weight_kind: WeightKind | None = None
 
     def __post_init__(self) -> None:

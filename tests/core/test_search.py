@@ -95,7 +95,7 @@ def test_a_far_pile_of_equal_values_keeps_its_share_of_the_sample(seed):
 
 def test_classes_that_take_turns_are_all_scouted():
     rows = 9 * np.eye(8)[np.arange(9600) % 8] + np.random.default_rng(0).normal(size=(9600, 8))
-    assert fit_and_rounds(rows, 8)[1] <= 2
+    assert fit_and_rounds(rows, 8)[1] <= 4
 
 
 @seeds

@@ -77,7 +77,8 @@ class SetAside(NamedTuple):
         if self.has_gaps(table).any():
             rows, solved = self._solved(table)
             excess[np.ix_(rows, self.related)] = solved.excess
-        return ((np.minimum(excess, 1e100 * self.tolerances) / self.tolerances) ** 2).sum(axis=1) / 2
+        # Student's tails: a break makes a row an outlier, but one such row cannot swamp the score of all the others.
+        return 2 * np.log1p((np.minimum(excess, 1e100 * self.tolerances) / self.tolerances / 2) ** 2).sum(axis=1)
 
     def _implied(self, table: NDArray[Any]) -> Floats:
         implied = np.tile(self.intercepts, (len(table), 1))

@@ -1,1 +1,1 @@
-"""The EM loop, with its stopping rule and acceleration, and the search that calls it."""
+"""The EM loop, with its stopping rule, its acceleration and its regulariser."""

@@ -1,11 +1,11 @@
-"""What a run of EM is asked, and what it answers."""
+"""What a run of EM is asked."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, Integers
+from ..checks import Floats
 from ..distribution.components import Components
 from ..distribution.noise import Noise
 from ..families.constraints import Bindings
@@ -13,6 +13,9 @@ from ..families.prior import PseudoRows
 from ..families.table import Family
 from ..kernels.records import NO_SLOPES, Cells, Form, Size
 from ..kernels.sweep import CUTOFF
+from .loop import EXACT
+
+NOISE_SHARE = 0.05  # at the start
 
 
 class Problem(NamedTuple):
@@ -21,43 +24,38 @@ class Problem(NamedTuple):
     d: int
     n: float
     cells: Cells
-    floors: Floats  # (d) or (k, d)
-    ridge: float | None = None  # a user's own, which takes the place of the floors and of restarts
+    resolution: Floats
+    ridge: float | None = None  # a user's own, which takes the place of the regulariser and of restarts
     noise: Noise | None = None
     prior: PseudoRows | None = None
     bindings: Bindings | None = None
     slopes: Floats = NO_SLOPES  # of the sums that the rows bring
-    copies: float = 1  # see `Sample.copies`
+    design_effect: float = 1  # see `Sample.design_effect`
 
     @property
     def size(self) -> Size:
         return Size(self.k, self.d, self.family.form, self.noise is not None, self.cells)
 
     @property
+    def pooled_span(self) -> int:
+        """How many columns the rows must span for a covariance to have full rank; 0 if a prior or constraints do."""
+        if self.prior or (self.bindings and self.bindings.covariances.estimated == 0):
+            return 0
+        return 1 if self.family.form == Form.DIAGONAL else self.d
+
+    @property
     def span(self) -> int:
-        """How many columns a component's own covariance parameters span at once; 0 if rows need not support any."""
-        code = self.family.code
-        if self.k == 1 or "V" not in code or self.prior or (self.bindings and self.bindings.covariances.estimated == 0):
+        """The same for the part of a covariance that is one component's own."""
+        letters = self.family.letters
+        if self.k == 1 or "V" not in letters:
             return 0
         # Shared axes can turn to where one small component has no width, if it has a shape of its own.
-        return self.d if code in ("EVE", "VVE") or self.family.letters[2] == "V" else 1
+        return self.pooled_span if "V" in letters[1:] else min(self.pooled_span, 1)
 
     @property
     def least_rows(self) -> float:
-        """The rows below which a component cannot support what it estimates alone."""
-        rows = self.span if self.family.code in ("VVV", "EVV") else min(self.span, 1)
-        return 0.5 + max(rows, 2 if self.noise else 0)  # a stray row or two are noise, not a component
-
-    @property
-    def sound_rows(self) -> int:
-        """The rows below which a component is thin: about twice what its covariance needs for full rank."""
-        return self.span + 1 + max(self.span, 2)
-
-    @property
-    def ample_rows(self) -> int:
-        """With fewer, a component fits the accidents of the rows that it starts with, and holds on to them."""
-        rows = 3 * self.parameter_count
-        return min(rows, 100 * self.k) if self.family.form == Form.DIAGONAL else rows
+        """Below this, a component cannot support what it estimates alone. Even for a mean, one row is no group."""
+        return 0.5 + max(self.span if self.family.letters[1:] == "VV" else 0, 1)
 
     @property
     def parameter_count(self) -> int:
@@ -72,11 +70,12 @@ class Stopping(NamedTuple):
     tol: float  # the total gain still to come; for textbook steps, the last change
     textbook: bool = False
     calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
-    target: float = -math.inf
+    target: float = -math.inf  # give up when this is out of reach
+    first_stage: int = EXACT
+    releases: bool = True  # a regularised optimum to exact EM
+    searching: bool = False  # then the pseudo-rows stay in every stage
+    stops_if_empty: bool = False
     cutoff: float = CUTOFF["float64"]  # the log of the least posterior that counts, for rows in one block
-    judged: bool = False  # by the guard
-    healthy_only: bool = False
-    borrowed_rows: float = 0  # by which a few steps before the run shrink the covariances toward the pooled one
 
 
 def default_tol(n: float) -> float:
@@ -84,25 +83,8 @@ def default_tol(n: float) -> float:
     return max(1e-9 * n * min(n / 1e6, 1), 1e-10)
 
 
-class Outcome(NamedTuple):
-    components: Components
-    status: int
-    objective: float
-    loglik: float
-    entropy: float
-    doubt: float
-    trace: list[float] | Floats
-    restarts: int
-    floored: Integers  # for each component, the first column at its floor, or -1
-    blur: Floats  # each component's mean rounding variance in each column
-    # The guard's verdict, if it was asked for.
-    score: float = -math.inf
-    thin_penalty: float = 0.0
-    collapsed: bool = False
-
-
 def starting_components(means: Floats, covariance: Floats, noise: bool) -> Components:
     """Equal weights, and one covariance for all."""
     k = len(means)
-    weights = np.append(np.full(k, 0.95 / k), 0.05) if noise else np.full(k, 1 / k)
+    weights = np.append(np.full(k, (1 - NOISE_SHARE) / k), NOISE_SHARE) if noise else np.full(k, 1 / k)
     return Components(weights, means, np.broadcast_to(covariance, (k, *covariance.shape)))

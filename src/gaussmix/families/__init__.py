@@ -1,1 +1,1 @@
-"""Statistics -> parameters: the covariance families, priors, constraints and the variance floor."""
+"""Statistics -> parameters: the covariance families, priors and constraints."""

@@ -3,11 +3,10 @@
 import math
 
 from ..compiled.routines import routine
-from ..compiled.views import Matrices, flat
+from ..compiled.views import Matrices
 from ..kernels.densities import find_precisions
 from ..kernels.matrices import copy, dot
 from ..kernels.records import Densities, Parameters, Statistics
-from .floors import column_at_floor, lift_to_floor
 from .ties import tie_weights
 from .workspace import Model
 
@@ -29,14 +28,14 @@ def maximise(model: Model, statistics: Statistics, current: Parameters, result: 
     if model.constrain_means:
         model.constrain_means(model, counts, current, result)
     for j in range(k):
-        model.shares[j] = counts[j] + model.prior_count + _TINY
+        model.shares[j] = counts[j] + model.prior_count + model.pseudo_rows[j] + _TINY
         _sample_covariance(model, statistics, current, result, j)
     restrict(model, result.covariances)
 
 
 @routine
 def _sample_covariance(model: Model, statistics: Statistics, current: Parameters, result: Parameters, j: int) -> None:
-    """Component j's scatter about its new mean, with the prior's, over its count."""
+    """Component j's scatter about its new mean, with the priors', over its count."""
     covariance, second, first = result.covariances[j], statistics.second[j], statistics.first[j]
     shift, from_prior, prior = model.vectors[0], model.vectors[1], model.prior_scatter
     count, pull, scale, diagonal = (
@@ -53,15 +52,16 @@ def _sample_covariance(model: Model, statistics: Statistics, current: Parameters
             scatter = second[row, c] - first[i] * shift[c] - shift[i] * (first[c] - count * shift[c])
             if len(prior):
                 scatter += prior[row, c] + pull * from_prior[i] * from_prior[c]
+            scatter += model.pseudo_rows[j] * model.pseudo_covariance[row, c]
             covariance[row, c] = scatter * scale
             if not diagonal:
                 covariance[c, row] = scatter * scale
-        covariance[row, i] += statistics.blur[j, i] * scale + model.ridge
+        covariance[row, i] += model.jitter * covariance[row, i] + model.ridges[j, i]
 
 
 @routine
 def restrict(model: Model, covariances: Matrices) -> None:
-    """Take sample covariances, with weights `model.shares`, into the family and above the floor."""
+    """Take sample covariances, with weights `model.shares`, into the family."""
     shares, rows = model.shares, 0.0
     for j in range(len(shares)):
         rows += shares[j]
@@ -71,17 +71,6 @@ def restrict(model: Model, covariances: Matrices) -> None:
         model.constrain_covariances(model, covariances)
     model.update(model, covariances)
     model.oriented = True
-    for j in range(len(shares) if model.guarded else 0):
-        covariance = covariances[j]
-        if model.tied and j > 0:
-            copy(flat(covariances[0]), flat(covariance))
-            model.floored[j] = model.floored[0]
-            continue
-        model.floored[j] = column_at_floor(model, covariance, model.floors[j], 1.0)
-        if model.floored[j] >= 0 and not model.curved:  # in a curved family, lifting would break the structure
-            lift_to_floor(model, covariance)
-    if model.constrain_covariances:
-        model.constrain_covariances(model, covariances)
 
 
 @routine

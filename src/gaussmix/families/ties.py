@@ -55,7 +55,6 @@ def tie_covariances(model: Model, covariances: Matrices) -> None:
     for j in range(len(covariances)):
         if ties.groups[j] == FIXED:
             copy(ties.values[j], flat(covariances[j]))
-            model.floored[j] = -1
         elif ties.groups[j] == j:
             shared, share = flat(model.squares[0]), 0.0
             fill(shared, 0.0)

@@ -5,12 +5,8 @@ import math
 from ..compiled.routines import routine
 from ..compiled.views import Matrices, Matrix, Vector, flat
 from ..kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, transpose
-from .floors import add_floor, column_at_floor
 from .rotations import diagonalise, express, reset_axes, turn_axes, turn_matrix
 from .workspace import Model
-
-# Updates that divide by a sample variance take it to be at least this share of the floor.
-_LEAST = 1e-4
 
 
 @routine
@@ -37,19 +33,9 @@ def pooled(model: Model, covariances: Matrices) -> None:
 
 @routine
 def along_columns(model: Model, covariances: Matrices) -> None:
-    k, d = model.spectra.shape
-    for j in range(k):
-        for c in range(d):
-            model.spectra[j, c] = max(covariances[j, 0, c], _LEAST * model.floors[j, c])
+    copy(flat(covariances), flat(model.spectra))
     model.rule(model)
     copy(flat(model.spectra), flat(covariances))
-
-
-@routine
-def _make_regular(model: Model, covariances: Matrices) -> None:
-    for j in range(len(covariances)):
-        if column_at_floor(model, covariances[j], model.floors[j], _LEAST) >= 0:
-            add_floor(model, covariances[j])
 
 
 @routine
@@ -74,7 +60,6 @@ def _compose(axes: Matrix, spectrum: Vector, covariance: Matrix, scratch: Matrix
 
 @routine
 def along_own_axes(model: Model, covariances: Matrices) -> None:
-    _make_regular(model, covariances)
     for j in range(len(covariances)):
         if not model.oriented:
             reset_axes(model.axes[j])
@@ -114,7 +99,6 @@ def _improve_common_axes(model: Model) -> float:
 
 @routine
 def along_common_axes(model: Model, covariances: Matrices) -> None:
-    _make_regular(model, covariances)
     axes = model.axes[0]
     if not model.oriented:
         reset_axes(axes)
@@ -127,7 +111,7 @@ def along_common_axes(model: Model, covariances: Matrices) -> None:
     for _ in range(200):
         gain = _improve_common_axes(model)
         _apply_rule(model)
-        if gain < model.precision:
+        if not gain > model.precision:
             break
     for j in range(len(covariances)):
         _compose(axes, model.spectra[j], covariances[j], model.squares[0])
@@ -136,7 +120,6 @@ def along_common_axes(model: Model, covariances: Matrices) -> None:
 @routine
 def proportional(model: Model, covariances: Matrices) -> None:
     """Alternates between the common matrix and the volumes."""
-    _make_regular(model, covariances)
     k, d = model.spectra.shape
     common, whitener, precision, volumes = model.rotated[0], model.axes[0], model.squares[1], model.volumes
     fill(volumes, 1.0)
@@ -161,7 +144,6 @@ def proportional(model: Model, covariances: Matrices) -> None:
 
 @routine
 def equal_determinants(model: Model, covariances: Matrices) -> None:
-    _make_regular(model, covariances)
     k, d = model.spectra.shape
     common = 0.0
     for j in range(k):

@@ -24,14 +24,13 @@ class Model(Struct):
     # The family: the covariance update, and the rule that it applies to the spectra.
     update: Callable[[Self, Matrices], None]
     rule: Callable[[Self], None]
-    curved: bool  # a weighted average of two members can fall outside the family
-    tied: bool
     precision: float  # the gain in log-likelihood for each row at which an iterative update stops
 
-    ridge: float
-    guarded: bool  # by the floors and by restarts
-    floors: Matrix  # the least variance of each component in each column, given the earlier columns
-    floored: Indices  # for each component, the first column that is at its floor, or -1
+    # What regularisation adds: rows with a common covariance, and then a variance in each column.
+    pseudo_rows: Vector
+    pseudo_covariance: Matrix
+    ridges: Matrix
+    jitter: float  # a share of each variance, which keeps a covariance of lower rank positive definite
 
     # A conjugate prior, as pseudo-rows that every component receives.
     prior_mean: Vector

@@ -11,14 +11,15 @@ from ..checks import Floats, Integers, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..distribution.components import Components
 from ..distribution.univariate import Line
-from ..em.loop import CONVERGED
+from ..em.loop import CONVERGED, EXACT, REGULARISED
+from ..em.outcome import IS_REGULARISED, STATUS, components_of, verdicts_of
 from ..em.problem import Problem, Stopping
-from ..em.stack import Stack, flattened
-from ..em.stacked import RESTARTS, STATUS
+from ..em.verdict import HEALTHY
 from ..errors import GaussmixError
 from ..families.table import BY_CODE
 from ..notes import Note
 from ..results import Fit
+from ..search.stack import Stack, flattened
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.weighting import WeightKind
@@ -30,7 +31,7 @@ from .single import starting_point
 from .survey import Survey
 
 # A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
-_STOPPING = Stopping(max_steps=500, tol=1e-3, calm=0.03)
+_STOPPING = Stopping(max_steps=500, tol=1e-3, calm=0.03, releases=False, stops_if_empty=True)
 
 
 class Estimates(NamedTuple):
@@ -182,23 +183,20 @@ def bootstrap(
         )
     problem = survey.problem(BY_CODE[fit.covariance], fit.k)
     start = starting_point(survey, problem, mixture)
-    # Components that the fit holds at a floor stay there.
-    held = (fit._floored >= 0)[:, None]
-    problem = problem._replace(floors=np.where(held, np.minimum(fit._floors, start.variances), problem.floors))
     loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, textbook=True)).loglik
-    if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n and not held.any():
+    if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n:
         raise GaussmixError(
             f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
             "Pass the same rows, in the same units."
         )
-    least = min(problem.least_rows, mixture.weights.min() * fit.n / 2)
+    stopping = _STOPPING._replace(first_stage=REGULARISED if fit._regularised else EXACT)
 
     def refit(stack: Stack, generator: np.random.Generator) -> Components:
-        outcomes = stack.run(problem, _STOPPING, flattened(problem, [start]))
-        thin = outcomes.components.weights[:, : fit.k].min(axis=1) * fit.n < least
-        collapsed = thin | ((outcomes.floored >= 0) > held[:, 0]).any(axis=1)
-        settled = (outcomes.summaries[:, STATUS] == CONVERGED) & (outcomes.summaries[:, RESTARTS] == 0)
-        return outcomes.take(np.flatnonzero(settled & ~collapsed)).components
+        """The replicates that are no less healthy than the fit."""
+        records = stack.run(problem, stopping, flattened(problem, [start]))
+        worse = ((verdicts_of(records, problem.size) != HEALTHY) & (fit._verdicts == HEALTHY)).any(axis=1)
+        usable = (records[:, STATUS] == CONVERGED) & (records[:, IS_REGULARISED] == fit._regularised) & ~worse
+        return components_of(records[usable], problem.size)
 
     make = simulator(survey, mixture) if parametric else resampler(survey)
     found = Components(*map(np.concatenate, zip(*run_replicates(survey, make, refit, replicates), strict=True)))

@@ -6,8 +6,6 @@ import time
 import zlib
 from pathlib import Path
 
-import numpy as np
-
 from ..checks import Floats
 from ..distribution import model_file
 from ..distribution.mixture import Mixture
@@ -30,14 +28,13 @@ class Checkpoint:
         document = model_file.read(path) if Path(path).exists() else {}
         ours = document.get("job") == self._job
         self.resumable = Mixture.load(path) if ours else None
-        self.floors = np.array(document["floors"]) if ours else problem.floors
 
     @property
     def due(self) -> bool:
         return time.monotonic() - self._saved >= _SECONDS_BETWEEN_SAVES
 
-    def save(self, mixture: Mixture, floors: Floats) -> None:
-        model_file.write({**mixture._document(), "job": self._job, "floors": floors.tolist()}, self._path)
+    def save(self, mixture: Mixture) -> None:
+        model_file.write({**mixture._document(), "job": self._job}, self._path)
         self._saved = time.monotonic()
 
 

@@ -6,22 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..checks import Floats, plural
+from ..checks import Floats
 from ..distribution.components import Components
 from ..distribution.mixture import Mixture
-from ..em.loop import CONVERGED, SINGULAR
-from ..em.problem import Outcome, Problem, Stopping
-from ..em.rounding import floors_for_polish
+from ..em.loop import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
+from ..em.outcome import Outcome
+from ..em.problem import Problem, Stopping
 from ..em.runner import Watcher, lend_runner
+from ..em.verdict import HEALTHY, NO_ROWS
 from ..errors import GaussmixError
 from ..kernels.records import Cells
 from ..kernels.single import LEAST_COLUMNS
-from ..notes import Note, Option
 from ..results import Fit
+from ..search.search import Search
 from ..sources.labels import Classes, unlabelled
+from .remarks import run_notes
 from .survey import Subject, Survey
 
-_LONE = 1.5  # rows; even under a shared covariance, one row is not a group
+
+class SingularError(GaussmixError):
+    """Only a user's own ridge can leave a covariance singular."""
 
 
 def run_on_all_rows(
@@ -37,25 +41,33 @@ def run_on_all_rows(
         and max(-profile.lowest.min(), profile.highest.max()) < 1e9
     )
     rows = survey.source.sweeper(profile, problem.size, survey.columns)
-    with lend_runner(problem) as runner:
-        outcome = runner.run(problem, rows, start, stopping, watch, single)
-    if outcome.status == SINGULAR:
-        raise GaussmixError("A covariance became singular. Use fewer components, a simpler family, or a prior.")
-    return outcome
+    traces: list[Floats] = []
+    while True:
+        with lend_runner(problem) as runner:
+            outcome = runner.run(problem, rows, start, stopping, watch, single)
+        if outcome.status != EMPTIED:
+            break
+        search = Search(problem, survey.sample, 0)
+        if len(traces) < 2 * problem.k and search.follow([outcome.components], max_steps=1):
+            start = search.refilled(outcome.verdicts.tolist().index(NO_ROWS))
+            stopping = stopping._replace(max_steps=stopping.max_steps - len(outcome.trace))
+            traces.append(outcome.trace)
+        else:
+            stopping = stopping._replace(stops_if_empty=False)
+    if outcome.status == COLLAPSED:
+        raise SingularError("A covariance became singular. Use fewer components, a simpler family, or a prior.")
+    return outcome._replace(trace=np.concatenate([*traces, outcome.trace]), restarts=len(traces))
 
 
-def hand_over(survey: Survey, problem: Problem, outcome: Outcome | None) -> tuple[Problem, Components]:
-    """The problem and the start with which to finish a search."""
-    if outcome is None:
-        raise GaussmixError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
-    components, rounding = outcome.components, survey.sample.rounding
-    if rounding.blur is not None:
-        problem = problem._replace(floors=floors_for_polish(components, outcome.blur, rounding))
-    if not survey.whole and problem.span:  # a component that is thin in the sample has more rows to find
-        shares, covariances = components.weights[: problem.k], components.covariances
-        thin = (shares * survey.sample.n < problem.sound_rows)[:, None, None]
-        components = components._replace(covariances=covariances + thin * np.tensordot(shares, covariances, 1) / 2)
-    return problem, components
+def finish(
+    survey: Survey, problem: Problem, found: Outcome, stopping: Stopping, watch: Watcher | None = None
+) -> Outcome:
+    """From a search's best candidate to the optimum on all rows."""
+    if found.score == -math.inf:
+        raise SingularError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
+    degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.textbook
+    stopping = stopping._replace(first_stage=REGULARISED if degenerate and problem.ridge is None else EXACT)
+    return run_on_all_rows(survey, problem, found.components, stopping, watch)
 
 
 def as_mixture(subject: Subject, problem: Problem, components: Components, classes: Classes) -> Mixture:
@@ -83,16 +95,14 @@ def as_fit(
 ) -> Fit:
     if not keep_order:
         order = _order(subject, problem, outcome.components.means, classes.count)
-        outcome = outcome._replace(components=outcome.components.take(order), floored=outcome.floored[order])
-        if problem.floors.ndim > 1:
-            problem = problem._replace(floors=problem.floors[order])
+        outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts[order])
     options, classes_count = subject.options, len(outcome.components.weights)
     return Fit(
         mixture=as_mixture(subject, problem, outcome.components, classes),
         covariance=problem.family.code,
         n=subject.n,
         loglik=outcome.loglik,
-        trace=np.array(outcome.trace),
+        trace=outcome.trace,
         converged=outcome.status == CONVERGED,
         restarts=outcome.restarts,
         n_params=problem.parameter_count,
@@ -103,15 +113,11 @@ def as_fit(
         prior=options.prior,
         weight_kind=options.weight_kind,
         _doubt=outcome.doubt,
-        _notes=(
-            *subject.notes,
-            *notes,
-            *_run_notes(subject, outcome),
-            *degeneracy_notes(subject, problem, outcome),
-        ),
+        _notes=(*subject.notes, *notes, *run_notes(subject, outcome)),
         _partly_labelled=classes.count > 0,
-        _floors=problem.floors,
-        _floored=outcome.floored,
+        _resolution=problem.resolution,
+        _regularised=outcome.regularised,
+        _verdicts=outcome.verdicts,
     )
 
 
@@ -126,51 +132,3 @@ def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> 
         for place, j in zip(alike, sorted(alike, key=keys.__getitem__), strict=True):
             order[place] = j
     return order
-
-
-def _run_notes(subject: Subject, outcome: Outcome) -> list[str]:
-    notes: list[str] = []
-    if outcome.restarts:
-        notes.append(f"An empty component was restarted ({plural(outcome.restarts, 'time')}), as half of the largest.")
-    if outcome.status != CONVERGED and subject.options.steps is None:
-        notes.append(
-            Note(
-                f"The fit had not converged after {plural(len(outcome.trace) - 1, 'step')}. Raise ",
-                Option("max_iter"),
-                ".",
-            )
-        )
-    return notes
-
-
-def degeneracy_notes(subject: Subject, problem: Problem, outcome: Outcome) -> list[str]:
-    notes, thin = [], []
-    _, means, _ = components = outcome.components
-    for j, (weight, column) in enumerate(zip(components.weights.tolist(), outcome.floored.tolist(), strict=False)):
-        rows = weight * subject.n
-        if rows < max(problem.least_rows + (problem.d == 1), _LONE):
-            thin.append(f"{j} ({plural(round(rows, 1), 'row')})")
-        elif column >= 0:
-            values = subject.values[:, column]
-            nearest = values[np.nanargmin(np.abs(values - means[j, column]))]
-            spread = components.variances[j, column]
-            floor = np.broadcast_to(problem.floors, means.shape)[j, column]
-            if spread > 4 * floor:
-                what = f"is flat: in it, {subject.name(column)} is determined by the other columns"
-            elif (
-                np.abs(values[values != nearest] - means[j, column]) > 2 * spread**0.5
-            ).all() or spread < 1e-20 * nearest**2:
-                what = f"is a point mass at {nearest:.6g} in {subject.name(column)}"
-            else:
-                what = f"would collapse on to the value {nearest:.6g} in {subject.name(column)}"
-            notes.append(f"Component {j} {what}, so its variance is held at a floor set by the data's resolution.")
-    if thin:
-        notes.append(
-            Note(
-                f"Too few rows support component{'s' * (len(thin) > 1)} {', '.join(thin)} to estimate it reliably. "
-                "Consider fewer components, a simpler family, ",
-                Option("noise", True),
-                " or a prior.",
-            )
-        )
-    return notes

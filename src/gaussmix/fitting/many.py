@@ -169,11 +169,7 @@ class _Solver:
         self._request = parse_request(k, self._covariance, criterion, options.constraints)
         self.most_components = self._request.ks[-1]
         extras = (start, options.steps, options.constraints, options.prior)
-        self._plain = (
-            all(extra is None for extra in extras)
-            and not options.noise
-            and self._request.ks[-1] <= narrow.MOST_COMPONENTS
-        )
+        self._plain = all(extra is None for extra in extras) and not options.noise
 
     def portions(self, items: list[_Item]) -> list[list[int]]:
         """The items' places. Those that suit the fast way go together with others of like length."""

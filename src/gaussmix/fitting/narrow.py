@@ -1,33 +1,32 @@
-"""`fit_each`'s fast way for many small one-dimensional data sets: whole arrays of them at each stage."""
+"""`fit_each` on many small one-dimensional data sets: the same search and choice, with whole arrays at each stage."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, Integers
-from ..distribution.components import Components
-from ..em.guard import DISQUALIFIED
+from ..checks import Floats
 from ..em.loop import CONVERGED
+from ..em.outcome import MERIT, STEPS, Outcome, parameters_of
 from ..em.problem import Problem
-from ..em.rounding import floors_for_polish
-from ..em.sample import Sample
-from ..em.search import ATTEMPT
-from ..em.stack import Outcomes, Seeds, Stack
-from ..em.stacked import SCORE
+from ..em.resolution import measure_resolution
 from ..kernels.batch import Batch
 from ..kernels.records import DOUBT, Cells
 from ..results import Fit, criterion
+from ..search.grid import SHARE
+from ..search.sample import Sample, padded
+from ..search.search import ATTEMPT, Plan, mixed_seed
+from ..search.stack import Stack
+from ..search.state import Geometries
 from ..sources.labels import Classes
 from .finishing import as_fit
 from .limits import LARGEST_VALUE, SMALLEST_RANGE
 from .options import Options
 from .selection import Request, edge_note
-from .survey import Subject, empty_rows_note
+from .survey import GLANCE_ROWS, Subject, empty_rows_note
 
-MOST_ROWS = 5000
-MOST_COMPONENTS = 5  # with more, starts alone do not replace the search's moves
+MOST_ROWS = GLANCE_ROWS  # so that the resolution is measured on the same rows as in `fit`
+_LONGEST_TRACE = 512
 
 
 class Column(NamedTuple):
@@ -46,57 +45,45 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
     fits: list[Fit | None] = [None] * len(columns)
     if len(usable) == 0:
         return fits
-    side_by_side = _SideBySide(ordered[usable], options)
-    for chosen, found in side_by_side.search(request, choosing):
-        problem, (polished, floors) = found.problem, side_by_side.polish(chosen, found)
-        notes, counts = edge_note(problem.k, request.ks), side_by_side.counts[chosen].tolist()
-        for i, n, floor, outcome in zip(usable[chosen].tolist(), counts, floors, polished.each(), strict=True):
-            if outcome and outcome.status == CONVERGED:
-                values, names = columns[i]
+    stack, geometries = _stacked(ordered[usable])
+    assert stack.resolutions is not None
+    counts, seed = stack.weights.sum(axis=1).astype(np.int64), mixed_seed(options.seed)
+    problems = [
+        Problem(family, k, 1, 0.0, Cells.EXACT, stack.resolutions[0])
+        for k in request.ks
+        for family in request.families(1)
+    ]
+    share = SHARE if choosing else 1
+    found = [
+        stack.run(problem, ATTEMPT, None, geometries, seed, Plan.of(problem, options.effort, share=share))
+        for problem in problems
+    ]
+    costs = [
+        criterion(request.criterion, records[:, MERIT], problem.parameter_count, counts, records[:, DOUBT])
+        for problem, records in zip(problems, found, strict=True)
+    ]
+    winners = np.round(costs, 6).argmin(axis=0)
+    for model in np.unique(winners):
+        problem, chosen = problems[model], np.flatnonzero(winners == model)
+        some = Stack(stack.values[chosen], stack.weights[chosen], resolutions=stack.resolutions[chosen])
+        starts, traces = parameters_of(found[model][chosen], problem.size), np.empty((len(chosen), _LONGEST_TRACE))
+        # The tolerance is the same for all, so that none depends on its neighbours.
+        records = some.run(problem, options.stopping(MOST_ROWS / 4), starts[:, None], traces=traces)
+        notes = edge_note(problem.k, request.ks)
+        for i, n, record, trace in zip(usable[chosen].tolist(), counts[chosen].tolist(), records, traces, strict=True):
+            outcome, (values, names) = Outcome.of(record, problem.size, trace), columns[i]
+            if outcome.status == CONVERGED and record[STEPS] < _LONGEST_TRACE:
                 subject = Subject(options, n, names, empty_rows_note(len(values) - n), values[:, None])
-                fits[i] = as_fit(subject, problem._replace(n=n, floors=floor), outcome, Classes(), False, notes)
+                own = problem._replace(n=n, resolution=stack.resolutions[np.searchsorted(usable, i)])
+                fits[i] = as_fit(subject, own, outcome, Classes(), False, notes)
     return fits
 
 
-class _SideBySide:
-    """Data sets as the columns of one table, with NaN as padding, for everything that is done column by column."""
-
-    def __init__(self, ordered: Floats, options: Options) -> None:
-        self._options, present = options, ~np.isnan(ordered)
-        self._sample = sample = Sample(Batch(ordered.T), incomplete=not present.all())
-        self.counts, blur = present.sum(axis=1), sample.rounding.blur
-        self._stack = Stack(
-            sample.filled.T[:, :, None].copy(), present * 1.0, None if blur is None else blur.T[:, :, None]
-        )
-
-    def search(self, request: Request, healthy_only: bool) -> list[tuple[Integers, Outcomes]]:
-        """For each model, the data sets that it suits best, and their optima on the blurred likelihood."""
-        values, metrics = self._stack.values, self._sample.scale[:, None, None] ** 2
-        searched, costs = [], []
-        for k in request.ks:
-            number = 1 if k == 1 else math.ceil(self._options.effort * 4 * (k - 1) ** 2)
-            floors = self._sample.rounding.search_floors[:, None, None].repeat(k, axis=1)
-            for family in request.families(1):
-                problem = Problem(family, k, 1, 0.0, Cells.EXACT, floors[0])
-                seeds = Seeds(number, np.random.default_rng(self._options.seed), values, values, metrics)
-                found = self._stack.run(problem, ATTEMPT._replace(healthy_only=healthy_only), None, seeds, floors)
-                score, doubt = found.summaries[:, [SCORE, DOUBT]].T
-                searched.append(found)
-                costs.append(
-                    criterion(request.criterion, score, problem.parameter_count, self.counts, np.maximum(doubt, 0))
-                )
-        winners = np.where(np.min(costs, axis=0) < DISQUALIFIED, np.round(costs, 6).argmin(axis=0), -1)
-        chosen = [np.flatnonzero(winners == model) for model in range(len(searched))]
-        return [(rows, found.take(rows)) for rows, found in zip(chosen, searched, strict=True) if len(rows)]
-
-    def polish(self, chosen: Integers, found: Outcomes) -> tuple[Outcomes, Floats]:
-        """The optima on the exact likelihood, and their floors."""
-        rounding, (weights, means, variances) = self._sample.rounding, found.components
-        rounding = rounding._replace(floors=rounding.floors[chosen], floor_shares=rounding.floor_shares[chosen])
-        transposed = Components(weights.T, means[..., 0].T, variances[..., 0].transpose(1, 2, 0))
-        floors = floors_for_polish(transposed, found.blurs[..., 0].T, rounding).T[:, :, None]
-        if found.problem.family.code == "E":
-            floors[:] = floors.min(axis=1, keepdims=True)
-        stack = Stack(self._stack.values[chosen], self._stack.weights[chosen])
-        stopping = self._options.stopping(1000)  # the same for all, so that none depends on its neighbours
-        return stack.run(found.problem, stopping, found.parameters[:, None], None, floors), floors
+def _stacked(ordered: Floats) -> tuple[Stack, Geometries]:
+    """The data sets, padded with NaN, are measured as the columns of one table."""
+    present, resolution = ~np.isnan(ordered), measure_resolution(ordered.T, None)
+    sample = Sample(Batch(ordered.T), not present.all(), resolution)
+    values, scale = sample.fill(ordered.T).T[:, :, None].copy(), sample.scale[:, None, None]
+    points = padded((values.swapaxes(1, 2) - sample.centre[:, None, None]) / scale)
+    geometries = Geometries(count=1, rows=values, points=points, metrics=scale**2)
+    return Stack(values, present * 1.0, resolutions=resolution[:, None]), geometries

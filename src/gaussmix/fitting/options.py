@@ -63,6 +63,6 @@ class Options:
 
     def stopping(self, n: float) -> Stopping:
         if self.steps is not None:
-            return Stopping(min(self.steps, 2**62), 0.0, textbook=True)
-        max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**62)
-        return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol)
+            return Stopping(min(self.steps, 2**60), 0.0, textbook=True, stops_if_empty=self.ridge is None)
+        max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**60)
+        return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol, stops_if_empty=self.ridge is None)

@@ -8,23 +8,22 @@ import numpy as np
 
 from ..checks import Floats, plural, whole_number
 from ..display import Listing, Summarised
-from ..em.problem import Outcome, Problem, Stopping
-from ..em.search import ATTEMPT, Search
-from ..em.stack import Outcomes, Seeds, Stack, flattened
-from ..em.stacked import COLLAPSED, STATUS
-from ..em.strategy import explore
+from ..em.outcome import MERIT, parameters_of
+from ..em.problem import Stopping
 from ..families.prior import Prior
 from ..families.table import find_family
-from ..kernels.records import LOGLIK
 from ..results import Fit
+from ..search.search import ATTEMPT, Plan, Search, mixed_seed
+from ..search.stack import Stack, flattened
 from ..sources.opening import open_source
 from ..sources.weighting import WeightKind
-from .finishing import as_fit, hand_over, run_on_all_rows
+from .finishing import as_fit, finish
 from .options import Options
 from .replicates import run_replicates, simulator
 from .survey import Survey
 
-_POLISH = Stopping(max_steps=500, tol=1e-4, calm=1.0, judged=True)
+_POLISH = Stopping(max_steps=500, tol=1e-4, calm=1.0)
+_PATIENCE = 2  # failed attempts, after each component has been halved
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +31,7 @@ class RatioTest(Summarised):
     null: Fit
     alternative: Fit
     statistic: float
-    """Twice the gain in log-likelihood; 0 if the extra component only collapses."""
+    """Twice the gain in log-likelihood, less any part of it that is owed to ties or to single rows."""
     statistics: Floats
     """The statistic of each replicate that could be fitted."""
     failed: int
@@ -78,42 +77,23 @@ def likelihood_ratio_test(
     survey = Survey(source, options, k + 1)
     smaller, larger = survey.problem(family, k), survey.problem(family, k + 1)
 
-    def finish(problem: Problem, found: Outcome | None) -> tuple[Fit, Outcome]:
-        problem, start = hand_over(survey, problem, found)
-        outcome = run_on_all_rows(survey, problem, start, _POLISH)
-        return as_fit(survey, problem, outcome, classes, False), outcome
-
-    sample, search = survey.sample, Search(smaller, survey.sample, seed, options.threads)
-    explore(search, effort)
-    null, truth = finish(smaller, search.best)
-    halves = flattened(larger, [search.moves.halved(j) for j in range(k)])
-
-    def search_beyond(stack: Stack, generator: np.random.Generator) -> Outcomes:
-        filled = sample.fill(stack.values)
-        points, metric = sample.whitened(filled, sample.spherings(larger.family)[-1], larger.family.form)
-        seeds = Seeds(math.ceil(2 * effort), generator, filled, points, metric[None])
-        return stack.run(larger, ATTEMPT._replace(healthy_only=True), halves, seeds)
+    sample, fewer = survey.sample, Search(smaller, survey.sample, mixed_seed(seed), options.threads)
+    fewer.explore(fewer.plan(effort))
+    null, starts = finish(survey, smaller, fewer.best, _POLISH), fewer.halved()
+    more = Search(larger, sample, mixed_seed(seed, 1), options.threads)
+    more.follow(starts)
+    plan = Plan(_PATIENCE * effort, math.inf, effort <= 1)
+    more.explore(plan)
+    alternative = finish(survey, larger, more.best, _POLISH)
 
     def compare(stack: Stack, generator: np.random.Generator) -> Floats:
-        fewer = stack.run(smaller, _POLISH, flattened(smaller, [truth.components])).summaries
-        found = search_beyond(stack, generator)
-        usable = (fewer[:, STATUS] >= 0) & (found.summaries[:, STATUS] >= 0)
-        more = stack.run(larger, _POLISH, found.parameters[:, None]).summaries[usable]
-        return _gain(fewer[usable, LOGLIK], more[:, LOGLIK], more[:, COLLAPSED] > 0)
+        geometries = sample.whitened(sample.fill(stack.values), larger)
+        found = stack.run(larger, ATTEMPT, flattened(larger, starts), geometries, int(generator.integers(2**62)), plan)
+        richer = stack.run(larger, _POLISH, parameters_of(found, larger.size)[:, None])[:, MERIT]
+        poorer = stack.run(smaller, _POLISH, flattened(smaller, [null.components]))[:, MERIT]
+        usable = np.isfinite(richer + poorer)
+        return np.maximum(2 * (richer[usable] - poorer[usable]), 0)
 
-    batch, blur = sample.batch, None if sample.rounding.blur is None else sample.rounding.blur[None]
-    observed = Stack(
-        batch.values[None],
-        batch.frequencies[None],
-        blur,
-        intervals=batch.intervals,
-        sums=None if batch.sums is None else batch.sums[None],
-    )
-    alternative, richer = finish(larger, search_beyond(observed, search.generator).each()[0])
-    statistics = np.concatenate(run_replicates(survey, simulator(survey, null.mixture), compare, replicates))
-    statistic = float(_gain(truth.loglik, richer.loglik, richer.collapsed))
-    return RatioTest(null, alternative, statistic, statistics, replicates - len(statistics))
-
-
-def _gain(fewer: Any, more: Any, collapsed: Any) -> Floats:
-    return np.where(collapsed, 0.0, np.maximum(2 * (more - fewer), 0.0))
+    fits = as_fit(survey, smaller, null, classes, False), as_fit(survey, larger, alternative, classes, False)
+    statistics = np.concatenate(run_replicates(survey, simulator(survey, fits[0].mixture), compare, replicates))
+    return RatioTest(*fits, max(2 * (alternative.merit - null.merit), 0.0), statistics, replicates - len(statistics))

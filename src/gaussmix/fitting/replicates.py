@@ -9,10 +9,10 @@ import numpy as np
 from ..checks import Floats
 from ..distribution.mixture import Mixture
 from ..distribution.sampling import draw, fast_generator
-from ..em.stack import Stack
 from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
+from ..search.stack import Stack
 from ..threads import each
 from .limits import check_memory
 from .progress import Progress, reporting
@@ -63,7 +63,7 @@ def resampler(survey: Survey) -> Maker:
             weights: Floats = counts * batch.frequencies
         else:
             weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
-        return Stack(batch.values[None], weights, None, batch.labels, batch.intervals, sums)
+        return Stack(batch.values[None], weights, batch.labels, batch.intervals, sums)
 
     return resample
 

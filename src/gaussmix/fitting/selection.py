@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -10,23 +11,25 @@ import numpy as np
 
 from ..checks import plural, whole_number
 from ..display import Listing, Summarised
-from ..em.grid import Grid, Key
 from ..em.problem import Problem
-from ..em.search import Search
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
 from ..families.table import MULTIVARIATE, Family, find_family
+from ..notes import Note
 from ..results import CRITERIA, Fit
+from ..search.grid import Grid, Key
+from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
-from .finishing import as_fit, run_on_all_rows
-from .judging import Judge, collapse, feasible, finish_all
+from .finishing import as_fit, finish
+from .judging import expected_cost, feasible, finish_all
 from .limits import MOST_COMPONENTS
 from .options import Options
 from .progress import Progress, Report, reporting
+from .remarks import flaws
 from .survey import Survey
 
 DEFAULT_KS = range(1, 10)
@@ -165,40 +168,35 @@ def select_source(
             except GaussmixError as error:
                 rejected[family.code, k] = error.note
 
-    judge = Judge(survey, request.criterion)
-    inner_threads = options.threads if len(request.ks) == 1 else 1
+    name, rounds, inner_threads = request.criterion, count(1), options.threads if len(request.ks) == 1 else 1
     searches = {
-        key: Search(problem, survey.sample, [options.seed, key[1], *key[0].encode()], inner_threads, healthy_only=True)
-        for key, problem in problems.items()
+        (code, k): Search(problem, survey.sample, mixed_seed(options.seed, k, *code.encode()), inner_threads)
+        for (code, k), problem in problems.items()
     }
-    rounds = count(1)
-    Grid(searches, judge.searched, survey.threads).run(
-        options.effort, lambda: report(Progress("Searching", next(rounds)))
-    )
-    rejected |= {key: reason for key, search in searches.items() if (reason := collapse(survey, search))}
-    order = sorted((key for key in searches if key not in rejected), key=lambda key: judge.searched(searches[key]))
-    finished = finish_all(judge, {key: (problems[key], searches[key]) for key in order}, rejected, report)
+    grid = Grid(searches, partial(expected_cost, name, survey.n), survey.threads)
+    grid.run(options.effort, lambda: report(Progress("Searching", next(rounds))))
+    finished = finish_all(survey, name, {key: (problems[key], searches[key]) for key in searches}, rejected, report)
     if not finished:
         raise GaussmixError("No candidate could be fitted. ", next(iter(rejected.values())))
 
-    winner = judge.choose(finished)
-    problem, outcome, _ = finished[winner]
-    outcome = run_on_all_rows(survey, problem, outcome.components, options.stopping(survey.n))
+    winner = min(finished, key=lambda key: round(finished[key].cost, 6))
+    problem, outcome, _ = finished.pop(winner)
+    outcome = finish(survey, problem, outcome, options.stopping(survey.n))
     best = as_fit(survey, problem, outcome, classes, False, edge_note(problem.k, request.ks))
-    fits = {winner: best}
-    for key, candidate in sorted(finished.items(), key=lambda item: judge.plain(item[1])):
-        if key != winner and judge.plain(candidate) < getattr(best, request.criterion) - 1e-6:
-            cause = (
-                "accidents of components with few rows"
-                if judge.guarded(candidate) > judge.guarded(finished[winner])
-                else "ties in rounded values"
-            )
+    fits = {}
+    for key, (problem, outcome, _) in finished.items():
+        fit = as_fit(survey, problem, outcome, classes, False)
+        if (found := flaws(survey, outcome)) or outcome.regularised:
+            rejected[key] = Note("Collapsed. ", *found[:1])
+        elif (value := getattr(fit, name)) < getattr(best, name) - 1e-6:
             rejected[key] = (
-                f"Spurious: its {request.criterion.upper()} of {judge.plain(candidate):.2f} comes from fitting {cause}."
+                f"Spurious: its {name.upper()} of {value:.2f} comes from ties, or from the accidents of few rows."
             )
-        elif key != winner:
-            fits[key] = as_fit(survey, candidate.problem, candidate.outcome, classes, False)
-    return Selection(best, request.criterion, fits, rejected)
+        else:
+            fits[key] = fit
+    return Selection(
+        best, name, {winner: best} | dict(sorted(fits.items(), key=lambda item: getattr(item[1], name))), rejected
+    )
 
 
 def edge_note(k: int, asked: list[int]) -> tuple[str, ...]:

@@ -10,9 +10,7 @@ from ..checks import plural, whole_number
 from ..distribution.components import Components
 from ..distribution.mixture import Mixture
 from ..distribution.parsing import parse_means
-from ..em.problem import Problem, starting_components
-from ..em.search import ATTEMPT, Search
-from ..em.strategy import explore
+from ..em.problem import NOISE_SHARE, Problem, starting_components
 from ..errors import GaussmixError
 from ..families.constraints import Constraints
 from ..families.prior import Prior
@@ -20,12 +18,13 @@ from ..families.table import find_family
 from ..kernels.records import Size
 from ..notes import Option
 from ..results import Fit
+from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
 from .checkpoint import Checkpoint
-from .finishing import as_fit, as_mixture, hand_over, run_on_all_rows
+from .finishing import as_fit, as_mixture, finish, run_on_all_rows
 from .limits import check_size
 from .options import Options
 from .progress import Progress, Report, reporting
@@ -157,29 +156,32 @@ def fit_source(
     )
     problem = survey.problem(family, k)
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
-    notes: tuple[str, ...] = ()
-    if checkpoint and checkpoint.resumable and options.steps is None:
-        problem, notes = problem._replace(floors=checkpoint.floors), ("Resumed from the checkpoint.",)
-        components = starting_point(survey, problem, checkpoint.resumable)
-    elif start is not None:
-        components = starting_point(survey, problem, start)
-    else:
-        search, rounds = Search(problem, survey.sample, options.seed, options.threads), count(1)
-        if options.steps is None:
-            explore(search, options.effort, lambda: report(Progress("Searching", next(rounds), None, search.score)))
-        else:
-            search.attempt(search.starts.take(1), ATTEMPT._replace(max_steps=0))
-        problem, components = hand_over(survey, problem, search.best)
+    resumable, stopping = (
+        checkpoint.resumable if checkpoint and options.steps is None else None,
+        options.stopping(survey.n),
+    )
 
     def watch(steps: int, loglik: float, current: Components) -> None:
         if checkpoint and checkpoint.due:
-            checkpoint.save(as_mixture(survey, problem, current, classes), problem.floors)
+            checkpoint.save(as_mixture(survey, problem, current, classes))
         report(Progress("Fitting", steps, options.steps, loglik))
 
-    outcome = run_on_all_rows(survey, problem, components, options.stopping(survey.n), watch)
+    if resumable or start is not None:
+        outcome = run_on_all_rows(survey, problem, starting_point(survey, problem, resumable or start), stopping, watch)
+    else:
+        rounds = count(1)
+        search = Search(problem, survey.sample, mixed_seed(options.seed), options.threads)
+        if options.steps is None:
+            search.explore(
+                search.plan(options.effort), lambda: report(Progress("Searching", next(rounds), None, search.score))
+            )
+        else:
+            search.follow([], drawn=1, max_steps=0)
+        outcome = finish(survey, problem, search.best, stopping, watch)
+    notes = ("Resumed from the checkpoint.",) if resumable else ()
     result = as_fit(survey, problem, outcome, classes, start is not None, notes)
     if checkpoint:
-        checkpoint.save(result.mixture, result._floors)
+        checkpoint.save(result.mixture)
     report(Progress("Fitting", result.n_iter, options.steps, result.loglik))
     return result
 
@@ -203,6 +205,6 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
             "The start has a noise component. Pass ", Option("noise", True), ", or start from its means."
         )
     if noise:
-        share = start.noise.weight if start.noise and start.noise.weight else 0.05
+        share = start.noise.weight if start.noise and start.noise.weight else NOISE_SHARE
         components = components._replace(weights=np.append(start.weights * (1 - share) / start.weights.sum(), share))
     return components

@@ -9,8 +9,9 @@ from ..checks import Floats
 from ..distribution.components import Components
 from ..distribution.mixture import Mixture
 from ..distribution.set_aside import SetAside
-from ..em.loop import SINGULAR
+from ..em.loop import COLLAPSED
 from ..em.problem import Problem, Stopping
+from ..em.resolution import measure_resolution
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..families.table import find_family
@@ -20,7 +21,6 @@ from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, n
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
 # must fade, since their posteriors came from poorer parameters.
 _FADING = 4
-_FLOOR_SHARE = 1e-10  # of the narrowest variance, where no rows were seen to measure their rounding
 
 
 class Stream(NamedTuple):
@@ -28,12 +28,8 @@ class Stream(NamedTuple):
 
     mixture: Mixture
     n: float  # the weight of the rows so far
-    floors: Floats
+    resolution: Floats | None = None  # None until a batch shows it
     moments: Components | None = None  # the running statistics, as an unconstrained mixture
-
-    @classmethod
-    def at(cls, mixture: Mixture, n: float) -> "Stream":
-        return cls(mixture, n, _FLOOR_SHARE * mixture._components.variances.min(axis=0))
 
     def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
         """The stream after this batch, and the batch's mean log-likelihood before it."""
@@ -48,16 +44,20 @@ class Stream(NamedTuple):
         rows = batch.rows(set_aside and set_aside.kept)
         if rows.count == 0:
             raise GaussmixError("No row of this batch has an observed value and a weight above 0. Skip the batch.")
-        k, d = start.means.shape
+        (k, d), resolution = start.means.shape, stream.resolution
+        if resolution is None or len(resolution) < d:
+            resolution = _with_new_columns(self, stream, batch)
         cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
-        problem = Problem(find_family(covariance, d), k, d, rows.count, cells, stream.floors, ridge, slopes=slopes)
+        problem = Problem(
+            find_family(covariance, d), k, d, stream.n + rows.count, cells, resolution, ridge, slopes=slopes
+        )
         blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
         with lend_runner(problem) as runner:
             outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
-        if outcome.status == SINGULAR:
+        if outcome.status == COLLAPSED:
             raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")
         mixture = Mixture._of(outcome.components, set_aside=set_aside)
-        return Stream(mixture, blend.n, stream.floors, None if outcome.restarts else blend.moments), blend.mean_loglik
+        return Stream(mixture, blend.n, resolution, blend.moments), blend.mean_loglik
 
     def _releasing_columns(self, batch: Batch) -> "Stream":
         """With every set-aside column that varies freely in this batch brought into the components."""
@@ -74,12 +74,26 @@ class Stream(NamedTuple):
         # The same wide spread in every component, so that the new columns do not sway the first posteriors.
         components = aside._replace(tolerances=np.fmax(reach, aside.tolerances))
         start = components.widen_components(self.mixture._components).marginal(kept)
-        floors, slopes = np.empty((*self.floors.shape[:-1], len(kept))), np.zeros(((~free).sum(), len(kept)))
-        floors[..., old], floors[..., ~old] = self.floors, _FLOOR_SHARE * reach[free] ** 2
+        slopes = np.zeros(((~free).sum(), len(kept)))
         slopes[:, old] = aside.slopes[~free]
         rest = SetAside(kept, aside.columns[~free], aside.intercepts[~free], slopes, aside.tolerances[~free])
         moments = aside.widen_components(self.moments or self.mixture._components).marginal(kept)
-        return Stream(Mixture._of(start, set_aside=None if free.all() else rest), self.n, floors, moments)
+        return Stream(Mixture._of(start, set_aside=None if free.all() else rest), self.n, self.resolution, moments)
+
+
+def _with_new_columns(before: Stream, after: Stream, batch: Batch) -> Floats:
+    """The resolution of the modelled columns. Those that the stream has not measured yet are measured on this batch."""
+    old, new = (
+        np.arange(s.mixture.d) if (aside := s.mixture._set_aside) is None else aside.kept for s in (before, after)
+    )
+    widths = after.mixture._components.variances.min(axis=0) ** 0.5
+    measured = measure_resolution(batch.values[:, new], batch.weights, ranges=widths)
+    if before.resolution is None:
+        return measured
+    fields = max(measured.shape[1], before.resolution.shape[1])
+    result, known = (np.pad(part, [(0, 0), (0, fields - part.shape[1])]) for part in (measured, before.resolution))
+    result[np.isin(new, old)] = known
+    return result
 
 
 class _Blend:

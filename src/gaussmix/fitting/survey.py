@@ -11,21 +11,22 @@ from ..distribution.noise import Noise
 from ..distribution.set_aside import SetAside
 from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol, starting_components
+from ..em.resolution import FINEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
-from ..em.sample import Sample
 from ..errors import GaussmixError
 from ..families.table import Family, find_family
 from ..kernels.batch import Batch
 from ..kernels.records import NO_SLOPES, Cells, Form, Size
 from ..notes import LeftOut, Option
+from ..search.sample import Sample
 from ..sources.source import Source, concatenate, first_of_each
 from .limits import check_size, check_values
 from .options import Options
 
-_SEARCH_ROWS = 20_000  # a cluster with 0.1% of the rows gets 20
+_SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
 _ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
 _THREADED_CELLS = 600
-_GLANCE_ROWS = 1024  # without a search
+GLANCE_ROWS, _GLANCE_CELLS = 4000, 100_000  # on which the resolution is measured
 
 
 @dataclass(eq=False, repr=False)
@@ -59,28 +60,34 @@ class Survey(Subject):
         n = float(f"{profile.n:.11g}") if source.sampled else profile.n  # the last digits depend on the batches
         self.n = int(n) if n.is_integer() else n
         self.notes = [*source.notes, *empty_rows_note(profile.empty_rows)]
-        count = (
-            max(_SEARCH_ROWS, max(_ROWS_PER_COMPONENT * 2 // max(self.width, 2), 50) * k)
-            if searching
-            else max(_GLANCE_ROWS // (1 + self.width // 64), 2 * k, rows_to_detect(self.width), 64)
-        )
-        self.whole = profile.rows <= count * 1.5
-        drawn = source.sample(profile, profile.rows if self.whole else count, options.seed)
+        # The glance depends on the data alone, so that every fit to them has the same objective.
+        count = max(min(GLANCE_ROWS, _GLANCE_CELLS // self.width), rows_to_detect(self.width), 256)
+        drawn = glance = source.sample(profile, count, 0)
+        self.whole = profile.rows <= count
         if searching and not self.whole:
-            drawn = source.with_wild_rows(profile, drawn)
+            count = max(
+                min(_SEARCH_ROWS, _SEARCH_CELLS // self.width),
+                max(_ROWS_PER_COMPONENT * 2 // max(self.width, 2), 50) * k,
+            )
+            self.whole = profile.rows <= count * 1.5
+            drawn = source.sample(profile, profile.rows if self.whole else count, options.seed)
+            drawn = drawn if self.whole else source.with_wild_rows(profile, drawn)
         self.single = drawn.values.itemsize == 4
-        self.sample = Sample(drawn, profile.incomplete, blurred=searching)
-        self.distinct = self._count_distinct(k)
-        self.set_aside = self._set_aside(earlier)
+        drawn, self.distinct = self._with_distinct_rows(drawn, k)
+        self.resolution = self._measure(glance, slice(None))
+        self.set_aside = aside = self._set_aside(earlier, np.asarray(drawn.values, np.float64), glance)
         self.columns: Integers | None = None
         self.slopes: Floats = NO_SLOPES
-        if self.set_aside:
-            if profile.incomplete and self.set_aside.related.any():
-                self.source, self.slopes = source.changed(self.set_aside.informed), self.set_aside.sum_slopes
+        if aside:
+            if profile.incomplete and aside.related.any():
+                self.source, self.slopes = source.changed(aside.informed), aside.sum_slopes
                 self.profile = profile = self.source.profile()
-                self.sample = Sample(informed_sample(self.sample.batch, self.set_aside), profile.incomplete, searching)
-            self.columns = self.set_aside.kept
-            self.sample = self.sample.restricted(self.columns)
+                drawn, glance = informed_sample(drawn, aside), informed_sample(glance, aside)
+            self.columns = aside.kept
+            drawn, glance = (batch._replace(values=batch.values[:, aside.kept]) for batch in (drawn, glance))
+            self.resolution = self._measure(glance, aside.kept)
+        self.sample = Sample(drawn, profile.incomplete, self.resolution)
+        self._glance = self.sample if drawn is glance else Sample(glance, profile.incomplete, self.resolution)
         self.cells = (
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
@@ -118,22 +125,21 @@ class Survey(Subject):
             self.d,
             self.profile.n,
             self.cells,
-            self.sample.rounding.floors,
+            self.resolution,
             options.ridge,
             self._noise if options.noise else None,
             options.prior.resolve(family, k, *self.moments(family.form)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,
+            self._glance.design_effect,
         )
 
     def moments(self, form: Form) -> tuple[Floats, Floats]:
         """The mean and the sample covariance, as stored in that form: the fit of a single component."""
         family = find_family("diag" if form == Form.DIAGONAL else "full", self.d)
         if family.form not in self._moments:
-            problem = Problem(
-                family, 1, self.d, self.profile.n, self.cells, self.sample.rounding.floors, slopes=self.slopes
-            )
-            start = starting_components(self.sample.filled.mean(axis=0)[None], self.sample.scale[None] ** 2, False)
+            problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.resolution, slopes=self.slopes)
+            start = starting_components(self.sample.centre[None], self.sample.scale[None] ** 2, False)
             stopping = (
                 Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             )
@@ -151,7 +157,7 @@ class Survey(Subject):
                 Option("noise", True), " needs exact values, since intervals do not give the data's range."
             )
         kept = slice(None) if self.columns is None else self.columns
-        slack = np.sqrt(self.sample.rounding.floors) * (self.profile.lowest == self.profile.highest)[kept]
+        slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
         box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
         if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
             axes = np.linalg.eigh(self.moments(Form.FULL)[1])[1].T
@@ -161,20 +167,19 @@ class Survey(Subject):
                 return Noise(0.0, lower, upper, axes)
         return box
 
-    def _count_distinct(self, k: int) -> int:
-        """At most k. Values that are too rare for the sample join it, if it has too few without them."""
-        if self.sample.rounding.most_values >= k:
-            return k
-        distinct = len(first_of_each(self.sample.batch))
-        if distinct < k and not self.whole:
-            batch = concatenate([self.sample.batch, self.source.distinct_rows(self.profile, k)])
-            self.sample, distinct = (
-                Sample(batch, self.profile.incomplete, self.sample.blurred),
-                len(first_of_each(batch)),
-            )
-        return min(distinct, k)
+    def _measure(self, glance: Batch, columns: Integers | slice) -> Floats:
+        ranges = (self.profile.highest - self.profile.lowest)[columns]
+        return measure_resolution(glance.values, glance.weights, self.source.interval_valued, ranges)
 
-    def _set_aside(self, earlier: Mixture | None) -> SetAside | None:
+    def _with_distinct_rows(self, drawn: Batch, k: int) -> tuple[Batch, int]:
+        """Rows that are too rare for the sample join it, if it has under k different ones. Counts up to k."""
+        if len(first_of_each(drawn.take(slice(2 * k)))) >= k:
+            return drawn, k
+        if len(first_of_each(drawn)) < k and not self.whole:
+            drawn = concatenate([drawn, self.source.distinct_rows(self.profile, k)])
+        return drawn, min(len(first_of_each(drawn)), k)
+
+    def _set_aside(self, earlier: Mixture | None, values: Floats, glance: Batch) -> SetAside | None:
         options, constraints, prior = self.options, self.options.constraints, self.options.prior
         values_given = constraints and any(
             part is not None for part in (constraints.means, constraints.sds, constraints.covariances)
@@ -182,8 +187,7 @@ class Survey(Subject):
         if options.ridge is not None or values_given or (prior and (prior.mean is not None or prior.scale is not None)):
             return None
         # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
-        values = self.sample.batch.values
-        spacing = self.sample.rounding.spacing * min(len(values) / min(self.profile.rows, _SEARCH_ROWS), 1)
+        spacing = self.resolution[:, TYPICAL] * min(len(glance.values) / min(self.profile.rows, _SEARCH_ROWS), 1)
         if earlier and earlier.d == self.width:
             set_aside, unchecked = earlier._set_aside, True
         else:

@@ -30,7 +30,6 @@ class Batch(NamedTuple):
     weights: Floats | None = None
     labels: Integers | None = None
     intervals: Floats | None = None  # then `values` holds a typical point of each
-    blur: Floats | None = None
     sums: Floats | None = None  # see `Rows`
     order: Integers | None = None  # the rows to visit
 

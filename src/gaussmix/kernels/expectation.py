@@ -99,7 +99,7 @@ def shared_log_densities(sweep: Sweep) -> None:
 def find_log_densities(sweep: Sweep) -> None:
     """The weighted log density of every class that may matter, at every row of the tile."""
     tile, densities, labels = sweep.tile, sweep.densities, sweep.rows.labels
-    result, blur, k = tile.posteriors, tile.blur, len(densities.means)
+    result, k = tile.posteriors, len(densities.means)
     classes, step = len(densities.constants), span(result, CHUNK)
     for j in range(classes):
         tile.live[j] = j
@@ -112,15 +112,6 @@ def find_log_densities(sweep: Sweep) -> None:
         for t in range(0, tile.padded, step):
             store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
     sweep.log_densities(sweep)
-    if len(sweep.rows.blur):
-        for i in range(tile.live_components):
-            j = tile.live[i]
-            sharpness = densities.sharpness[j]
-            for t in range(0, tile.padded, step):
-                log_density = load(result, (j, t), CHUNK)
-                for c in range(len(sharpness)):
-                    log_density -= 0.5 * sharpness[c] * load(blur, (c, t), CHUNK)
-                store(result, (j, t), finite(log_density))
     # A lone class takes every row, whatever its label: that is how the moments of labelled rows are found.
     for t in range(tile.count if len(labels) and classes > 1 else 0):
         label = labels[tile.ids[t]]

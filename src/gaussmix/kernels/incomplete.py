@@ -201,6 +201,7 @@ def fill_in(sweep: Sweep, j: int) -> None:
         sweep.tile.posteriors[j],
         sweep.statistics.second[j],
     )
+    lacking = sweep.statistics.missing[j]
     start = first = 0
     for run in range(gaps.runs):
         stop, last = gaps.run_ends[run], gaps.missing_ends[run]
@@ -208,8 +209,10 @@ def fill_in(sweep: Sweep, j: int) -> None:
         count = 0.0
         for t in range(start, stop if last > first else start):
             count += r[t]
+        lacking[len(lacking) - 1] += count
         for a in range(last - first):
             column = missing[first + a]
+            lacking[column] += count
             if len(gaps.conditional):
                 for b in range(a + 1):
                     second[column, missing[first + b]] += count * gaps.conditional[a, b]

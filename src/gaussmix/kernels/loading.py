@@ -38,10 +38,6 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
     else:
         for t in range(count):
             weights[t] = 1
-    blur, target = rows.blur, tile.blur
-    for c in range(blur.shape[1]):
-        for t in range(padded):
-            target[c, t] = blur[ids[t], c]
 
 
 @routine

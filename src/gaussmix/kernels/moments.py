@@ -166,11 +166,6 @@ def _add_crossed(sweep: Sweep, columns: LaneMatrix, sums: Matrix) -> None:
 
 
 @routine
-def add_blur(sweep: Sweep) -> None:
-    _add_crossed(sweep, sweep.tile.blur, sweep.statistics.blur)
-
-
-@routine
 def accumulate_each(sweep: Sweep) -> None:
     tile = sweep.tile
     for i in range(tile.live_count):

@@ -26,11 +26,10 @@ def _largest(tile: Tile, values: LaneVector, sign: float) -> float:
 def prune(sweep: Sweep) -> None:
     """Keep as live only the components that can come within the cut-off of the best somewhere in the tile's box."""
     tile, densities, d = sweep.tile, sweep.densities, len(sweep.rows.columns)
-    centre, half, blur, ceilings = tile.box[0], tile.box[1], tile.box[2], tile.ceilings
+    centre, half, ceilings = tile.box[0], tile.box[1], tile.ceilings
     for c in range(d):
         high, low = _largest(tile, tile.x[c], 1.0), -_largest(tile, tile.x[c], -1.0)
         centre[c], half[c] = (high + low) / 2, (high - low) / 2
-        blur[c] = _largest(tile, tile.blur[c], 1.0) if len(sweep.rows.blur) else 0.0
     assured = -math.inf  # every row has a log density of at least this
     for j in range(len(densities.means)):
         nearest = farthest = 0.0
@@ -45,7 +44,7 @@ def prune(sweep: Sweep) -> None:
                 middle += slope * (centre[c] - densities.means[j, c])
                 reach += abs(slope) * half[c]
             nearest += max(abs(middle) - reach, 0.0) ** 2
-            farthest += (abs(middle) + reach) ** 2 + densities.sharpness[j, i] * blur[i]
+            farthest += (abs(middle) + reach) ** 2
         ceilings[j] = densities.constants[j] - nearest / 2
         assured = max(assured, densities.constants[j] - farthest / 2)
     count = 0

@@ -94,7 +94,6 @@ class Rows(Struct):
     order: Indices  # the order in which to visit the rows
     weights: Vector
     labels: Indices  # the known component, or -1
-    blur: Matrix  # the variance of each cell's rounding error
     intervals: Matrix  # in one dimension, the bounds that each value is known to lie between
     sums: Matrix  # of a row's cells, by `Densities.slopes`; NaN unless one says something new about the missing ones
 
@@ -176,7 +175,7 @@ class Statistics(Struct):
     counts: Vector
     first: Matrix
     second: Matrices  # lower triangles, or diagonals; for a tied covariance only their sum is meaningful
-    blur: Matrix
+    missing: Matrix  # for incomplete rows: the count that lacks each column, and last the count that lacks any
 
 
 LOGLIK = 0
@@ -185,12 +184,12 @@ DOUBT = 2  # minus the log of each row's largest posterior
 
 
 def new_statistics(size: Size) -> Statistics:
-    k, d, form, noise, _ = size
+    k, d, form, noise, cells = size
     second = (k, 1, d + PAD) if form == Form.DIAGONAL else (k, d + PAD, d + PAD)
-    values, totals, counts, first, squares, blur = carve(
-        (3,), (k + noise,), (k + PAD, d + PAD), second, (k + PAD, d + PAD)
+    values, totals, counts, first, squares, missing = carve(
+        (3,), (k + noise,), (k + PAD, d + PAD), second, (k * (cells == Cells.INCOMPLETE), d + 1)
     )
-    return Statistics(values=values, totals=totals, counts=counts, first=first, second=squares, blur=blur)
+    return Statistics(values=values, totals=totals, counts=counts, first=first, second=squares, missing=missing)
 
 
 class Tile(Struct):
@@ -204,7 +203,6 @@ class Tile(Struct):
     offsets: Indices
     x: LaneMatrix
     weights: LaneVector
-    blur: LaneMatrix
     altered: LaneMatrix  # x in a shared basis, or with its missing cells filled in
     posteriors: LaneMatrix  # first log densities, then posteriors up to the factor `scale`
     top: LaneVector  # the largest log density
@@ -240,22 +238,21 @@ def new_tile(size: Size, lane: str) -> Tile:
         return aligned_zeros((height, lines * 64 // itemsize), lane)
 
     d, classes = size.d + PAD, size.k + size.noise + PAD
-    long, short = scratch(3 * d + classes + 4, capacity), scratch(2 * d + PAD + 1, slab)
+    long, short = scratch(2 * d + classes + 4, capacity), scratch(2 * d + PAD + 1, slab)
     return Tile(
         capacity=capacity,
         slab=slab,
         ids=np.zeros(capacity, np.int64),
         offsets=np.zeros(capacity + 64, np.int64),
         x=long[:d],
-        blur=long[d : 2 * d],
-        altered=long[2 * d : 3 * d],
-        posteriors=long[3 * d : -4],
+        altered=long[d : 2 * d],
+        posteriors=long[2 * d : -4],
         weights=long[-4],
         top=long[-3],
         sums=long[-2],
         scale=long[-1],
         live=np.zeros(classes, np.int64),
-        box=np.zeros((3, d)),
+        box=np.zeros((2, d)),
         ceilings=np.zeros(classes),
         strip=aligned_zeros((d, chunk), lane),
         packed=short[:d],

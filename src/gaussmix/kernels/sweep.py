@@ -12,7 +12,7 @@ from .incomplete import accumulate_incomplete, incomplete_log_densities, new_gap
 from .intervals import accumulate_intervals, interval_log_densities
 from .loading import load_tile
 from .matrices import fill
-from .moments import accumulate_each, accumulate_pooled, add_blur, recentre_pooled
+from .moments import accumulate_each, accumulate_pooled, recentre_pooled
 from .records import Cells, Form, Size, Sweep, new_statistics, new_tile
 
 
@@ -24,8 +24,6 @@ def sweep_rows(sweep: Sweep, start: int, stop: int) -> None:
         find_log_densities(sweep)
         find_posteriors(sweep)
         sweep.accumulate(sweep)
-        if len(sweep.rows.blur):
-            add_blur(sweep)
     if sweep.densities.shared and sweep.densities.tied:
         recentre_pooled(sweep)
 

@@ -21,6 +21,7 @@ from ..distribution.mixture import Mixture
 from ..distribution.scoring import Score
 from ..errors import GaussmixError
 from ..families.table import BY_CODE, find_family
+from ..fitting.finishing import SingularError
 from ..fitting.options import Options
 from ..fitting.single import fit_data
 from ..fitting.stepwise import Stream
@@ -52,7 +53,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         "auto" runs accelerated EM to the optimum. A number takes plain steps until the mean
         log-likelihood changes by less than it.
     reg_covar : "auto" or float
-        "auto" floors the variances by the data's rounding, restarts empty components and sets
+        "auto" regularises only a fit that would collapse, restarts empty components and sets
         redundant columns aside. A number is added to every variance instead.
     max_iter : "auto" or int
         The most steps after the start or the search.
@@ -119,7 +120,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             )
         weights = _row_weights(sample_weight, rows)
         best = self._best_run(Batch(rows, weights), weight_kind)
-        self._stream = Stream(best.fit.mixture, best.fit.n, best.fit._floors)
+        self._stream = Stream(best.fit.mixture, best.fit.n, best.fit._resolution)
         # Later batches are rescaled as this one was, so that the ratios between batches hold.
         self._weight_unit = 1.0 if weights is None else weights[~np.isnan(rows).all(axis=1)].sum() / best.fit.n
         self._publish(rows.dtype, best.lower_bounds, best.converged)
@@ -150,7 +151,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self._check_component_count(mixture)
         stream = getattr(self, "_stream", None)
         if stream is None or stream.mixture is not mixture:  # the attributes were assigned by hand
-            stream = Stream.at(mixture, stream.n if stream else len(rows))
+            stream = Stream(mixture, stream.n if stream else len(rows))
         weights = _row_weights(sample_weight, rows)
         batch = Batch(rows, None if weights is None else weights / self._weight_unit)
         self._stream, bound = stream.step(batch, self.covariance_type, _unless_auto(self.reg_covar))
@@ -260,8 +261,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _fit_data(self, batch: Batch, options: Options, start: Any) -> Fit:
         try:
             return fit_data(batch.values, self.n_components, self.covariance_type, options, start, batch.weights)
-        except GaussmixError as error:
-            if options.ridge is None or "singular" not in str(error):
+        except SingularError as error:
+            if options.ridge is None:
                 raise
             raise GaussmixError(
                 "Fitting the mixture model failed because some components have ill-defined empirical covariance "

@@ -4,19 +4,15 @@ import math
 from collections.abc import Callable
 
 from ..distribution.components import Components
-from ..kernels.records import Form
 from ..threads import each
 from .search import Search
-from .starts import Seed
-from .strategy import explore
 
 Key = tuple[str, int]  # a family's code, and k
 _ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
-_WARY_STARTS = 2  # for a candidate whose other starts all collapse
+_STARTS = 3  # one in each geometry
+_LEADERS = 4  # candidates that swap solutions with as many relatives
+SHARE = 1 / 3  # of `fit`'s effort
 _WAVES = 6
-_LEADERS = 4  # candidates that swap solutions with their relatives
-_RELATIVES = 4
-_SEARCHED = 2  # candidates that get a search of their own
 
 
 class Grid:
@@ -28,20 +24,23 @@ class Grid:
 
     def run(self, effort: float, report: Callable[[], None]) -> None:
         # The largest k takes longest, so it goes first.
-        each(
-            lambda k: self._open(k, effort, report),
-            sorted({k for _, k in self.searches}, reverse=True),
-            self._threads,
-        )
+        ks = sorted({k for _, k in self.searches}, reverse=True)
+        each(lambda k: self._open(k, effort, report), ks, self._threads)
         searched: set[Key] = set()
         for _ in range(math.ceil(_WAVES * effort)):
             ranked = self._ranked(list(self.searches))
             leaders = ranked[: math.ceil(_LEADERS * effort)]
-            fresh = [key for key in leaders[: math.ceil(_SEARCHED * effort)] if key not in searched]
+            # The better half get a search of their own, as do the rival families at the best k.
+            fresh = [key for i, key in enumerate(leaders) if i < len(leaders) / 2 or key[1] == leaders[0][1]]
+            fresh = [key for key in fresh if key not in searched]
             searched.update(fresh)
-            each(lambda key: explore(self.searches[key], effort, report, share=1 / 3), fresh, self._threads)
+            each(
+                lambda key: (search := self.searches[key]).explore(search.plan(effort, SHARE), report),
+                fresh,
+                self._threads,
+            )
             offers = self._offers(leaders, ranked)
-            improved = each(lambda offer: self.searches[offer[0]].attempt(offer[1]), offers, self._threads)
+            improved = each(lambda offer: self.searches[offer[0]].follow(offer[1]), offers, self._threads)
             report()
             if not fresh and not any(improved):
                 break
@@ -51,20 +50,11 @@ class Grid:
         keys = sorted((key for key in self.searches if key[1] == k), key=lambda key: key[0] not in _ANCHORS)
         for done, key in enumerate(keys):
             search, ranked = self.searches[key], self._ranked(keys[:done])
-            family = search.problem.family
-            nested = [other for other in ranked if family.contains(self.searches[other].problem.family)]
+            nested = [other for other in ranked if search.problem.family.contains(self.searches[other].problem.family)]
             nested.sort(key=lambda other: -self.searches[other].score)
             donors = list(dict.fromkeys(ranked[:1] + nested[:1])) if k > 1 else []
-            starts: list[Components | Seed] = [self._offer(key, donor) for donor in donors]
-            seeded = key[0] in _ANCHORS or not donors
-            if seeded:
-                usual = 2 if family.form == Form.DIAGONAL and search.problem.d > 1 else 3
-                starts += search.starts.take(1 if k == 1 else math.ceil(effort * usual))
-            for start in starts:
-                search.attempt([start])
-            for _ in range(_WARY_STARTS if seeded else 0):
-                if search.best and search.best.collapsed:
-                    search.attempt([search.starts.wary()])
+            drawn = 1 if k == 1 else math.ceil(effort * _STARTS) if key[0] in _ANCHORS or not donors else 0
+            search.follow([self._offer(key, donor) for donor in donors], drawn)
             report()
 
     def _offers(self, leaders: list[Key], ranked: list[Key]) -> list[tuple[Key, list[Components]]]:
@@ -72,7 +62,7 @@ class Grid:
         offers: dict[Key, list[Components]] = {}
         for leader in leaders:
             code, k = leader
-            related = [key for key in ranked if key[1] == k and key != leader][:_RELATIVES]
+            related = [key for key in ranked if key[1] == k and key != leader][:_LEADERS]
             for other in related + [key for key in ranked if key[0] == code and abs(key[1] - k) == 1]:
                 for to, source in [(leader, other), (other, leader)]:
                     if to[1] > 1 and self.searches[source].score > self._tried.get((to, source), -math.inf) + 0.5:
@@ -81,14 +71,11 @@ class Grid:
 
     def _offer(self, to: Key, source: Key) -> Components:
         donor = self.searches[source]
-        assert donor.best
         self._tried[to, source] = donor.score
-        if to[1] == source[1]:
-            return donor.best.components
-        return donor.moves.grown() if to[1] > source[1] else donor.moves.shrunk()
+        return donor.best.components if to[1] == source[1] else donor.grown() if to[1] > source[1] else donor.shrunk()
 
     def _ranked(self, keys: list[Key]) -> list[Key]:
-        return sorted((key for key in keys if self.searches[key].best), key=self._cost_of)
+        return sorted((key for key in keys if self.searches[key].score > -math.inf), key=self._cost_of)
 
     def _cost_of(self, key: Key) -> float:
         search = self.searches[key]

@@ -1,0 +1,171 @@
+"""The penalty that keeps a fit from degenerating.
+
+It is a conjugate prior whose strength follows the evidence, and it is zero where that is ample. A component
+with few rows borrows pseudo-rows from the pooled covariance. One that is narrow beside the data's resolution gets
+back the variance of rounding. See "Degenerate fits" in docs/methods.md.
+"""
+
+import math
+
+from ..compiled.routines import routine
+from ..compiled.structs import Struct
+from ..compiled.views import Matrix, Vector, flat
+from ..families.workspace import FIXED, FREE, Model
+from ..kernels.densities import LOG_TWO_PI, find_precisions
+from ..kernels.matrices import cholesky, dot, fill
+from ..kernels.records import Densities, Parameters, Statistics
+from .resolution import SD, WIDEST, cell_width
+
+RESOLVABLE = 1e-10  # a smaller share of a column's variance is lost in the rounding of its correlations
+# Variances, as multiples of that of rounding.
+FINE = 48.0  # with an sd of two cells, the grid plays no part even in a comparison of models
+COARSE = 6.0  # below this, the density at the points of the grid no longer sums to 1
+NARROW = 2.0  # below this, the density gives one cell a probability above 1
+_AMPLE = 4.0  # a returned spike is this wide, if its column has room, so that its plain likelihood gains nothing
+_SHRINKAGE = 3.0  # pseudo-rows for each column that a covariance spans, where parameters outnumber rows
+
+
+class Regulariser(Struct):
+    resolution: Matrix
+    span: int  # the columns that a component's own covariance spans; 0 if it has none, or a prior holds it
+    pooled_span: int  # the same for the covariance of all rows
+    least_rows: float  # see `Problem`
+    parameters: int
+    design_effect: float  # how many times a typical row is counted
+    user_ridge: float  # takes the place of the variance of rounding, unless it is negative
+    searching: bool
+    shrinks: bool  # by pseudo-rows
+    widens: bool  # by the variance of rounding
+
+    # Set at each accepted mixture.
+    counts: Vector
+    pooled_log_determinant: float
+    verdicts: Vector  # see `verdict`
+
+
+@routine
+def shares_covariance(regulariser: Regulariser, model: Model, j: int) -> bool:
+    return regulariser.span == 0 or (bool(model.constrain_covariances) and model.covariance_ties.groups[j] != FREE)
+
+
+@routine
+def rounding_variance(
+    regulariser: Regulariser, model: Model, at: Parameters, j: int, c: int, precision: float
+) -> float:
+    """Of the cell at a component's mean; 0 if the component is so wide that this plays no part."""
+    if model.constrain_covariances and model.covariance_ties.groups[j] == FIXED:
+        return 0.0
+    column, covariance = regulariser.resolution[c], at.covariances[j]
+    own = covariance[c * (len(covariance) > 1), c]
+    variance = RESOLVABLE * own
+    if column[WIDEST] ** 2 / 12 * precision > 1 / FINE:
+        variance = max(variance, cell_width(column, at.means[j, c], math.sqrt(own)) ** 2 / 12)
+    return variance if variance * precision > 1 / FINE else 0.0
+
+
+@routine
+def observed_rows(statistics: Statistics, j: int, jointly: bool) -> float:
+    """Component j's rows that have every column, or those that have its rarest."""
+    lacking = 0.0
+    for c in range(statistics.missing.shape[1] - (not jointly) if len(statistics.missing) else 0):
+        lacking = max(lacking, statistics.missing[j, c])
+    return max(statistics.counts[j] - lacking, 0.0)
+
+
+@routine
+def shortfall(regulariser: Regulariser, span: int, rows: float) -> float:
+    """The share that is lacking of twice the rows that a covariance needs for full rank."""
+    return max(1 - rows / regulariser.design_effect / (2 * span + 2), 0.0) if span else 0.0
+
+
+@routine
+def scarcity(regulariser: Regulariser, n: float) -> float:
+    """1 with no more rows than parameters, fading to 0 at twice as many. In a plane there are no accidents to fit."""
+    lack = 2 - n / regulariser.design_effect / regulariser.parameters
+    return min(max(lack, 0.0), 1.0) if len(regulariser.resolution) > 2 else 0.0
+
+
+@routine
+def weigh_evidence(regulariser: Regulariser, model: Model, statistics: Statistics, n: float) -> None:
+    """Set the pseudo-rows for the M step from these statistics."""
+    k, span, pooled_span = len(model.pseudo_rows), regulariser.span, regulariser.pooled_span
+    overall = shortfall(regulariser, pooled_span, n - k) if pooled_span > 1 else 0.0
+    common, total = _SHRINKAGE * span * scarcity(regulariser, n), 0.0
+    for j in range(k):
+        own = common + (2 * span + 2) * shortfall(regulariser, span, observed_rows(statistics, j, span > 1))
+        if shares_covariance(regulariser, model, j):
+            own = (2 * pooled_span + 2) * overall / k
+        model.pseudo_rows[j] = own * regulariser.design_effect if regulariser.shrinks else 0.0
+        regulariser.counts[j] = statistics.counts[j] + model.pseudo_rows[j] + model.prior_count
+        total += model.pseudo_rows[j]
+    if total > 0:
+        _pool(regulariser, model, statistics, 1 - overall)
+
+
+@routine
+def _pool(regulariser: Regulariser, model: Model, statistics: Statistics, trust: float) -> None:
+    """The covariance within components, whose correlations fade if even all rows together are too few."""
+    pooled, d, n, log_determinant = model.pseudo_covariance, len(regulariser.resolution), 1e-300, 0.0
+    diagonal = len(pooled) == 1
+    fill(flat(pooled), 0.0)
+    for j in range(len(model.pseudo_rows)):
+        first, second, count = statistics.first[j], statistics.second[j], statistics.counts[j] + 1e-300
+        n += count
+        for i in range(d):
+            row, shift = 0 if diagonal else i, first[i] / count
+            for c in range(i if diagonal else 0, i + 1):
+                pooled[row, c] += second[row, c] - shift * first[c]
+    for i in range(d):
+        row = 0 if diagonal else i
+        for c in range(row):
+            pooled[i, c] = pooled[c, i] = pooled[i, c] * trust / n
+        ridge = regulariser.user_ridge if regulariser.user_ridge >= 0 else regulariser.resolution[i, WIDEST] ** 2 / 12
+        pooled[row, i] = max(pooled[row, i], 0.0) * (1 + RESOLVABLE) / n + ridge
+        log_determinant += math.log(pooled[row, i])
+    regulariser.pooled_log_determinant = log_determinant if diagonal else cholesky(pooled, model.squares[0])
+
+
+@routine
+def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precisions: Matrix, may_fall: bool) -> None:
+    """The derivative of `rounding_penalty`. A trace is always added, so that a sudden collapse leaves a covariance."""
+    k, d = model.ridges.shape
+    model.jitter = RESOLVABLE / 100 if regulariser.widens and regulariser.user_ridge < 0 else 0.0
+    if not model.jitter:
+        fill(flat(model.ridges), max(regulariser.user_ridge, 0.0))
+        return
+    for j in range(k):
+        for c in range(d):
+            variance = rounding_variance(regulariser, model, at, j, c, precisions[j, c])
+            if not regulariser.searching:
+                room = regulariser.resolution[c, SD] ** 2 / _AMPLE
+                variance = min(max(variance, room), _AMPLE * variance)
+            fading = max(1 - (COARSE * variance * precisions[j, c]) ** -2, 0.0) if variance else 0.0
+            ridge = variance * fading + RESOLVABLE / precisions[j, c]
+            model.ridges[j, c] = ridge if may_fall else max(ridge, model.ridges[j, c])
+
+
+@routine
+def rounding_penalty(regulariser: Regulariser, model: Model, at: Parameters, precisions: Matrix, end: float) -> float:
+    """About what spreading each value over its cell would cost, so that a spike gains nothing. It fades to `end`."""
+    result = 0.0
+    for j in range(len(precisions)):
+        for c in range(precisions.shape[1]):
+            share = rounding_variance(regulariser, model, at, j, c, precisions[j, c]) * precisions[j, c]
+            share *= (1 - 1 / (end * share)) ** 2 if end * share > 1 else 0.0
+            result += regulariser.counts[j] * share / 2
+    return result
+
+
+@routine
+def shrinkage_penalty(regulariser: Regulariser, model: Model, at: Parameters, densities: Densities) -> float:
+    """What the pseudo-rows lose under each covariance, against the pooled one that they come from."""
+    pooled, d, result = flat(model.pseudo_covariance), at.means.shape[1], 0.0
+    for j in range(len(model.pseudo_rows)):
+        if model.pseudo_rows[j] > 0:
+            find_precisions(densities)
+            full = len(densities.factors) > 0
+            precision = flat(densities.precisions[0 if densities.tied else j]) if full else densities.sharpness[j]
+            log_determinant = 2 * (math.log(at.weights[j]) - densities.constants[j]) - d * LOG_TWO_PI
+            divergence = dot(precision, pooled, len(pooled)) - d + log_determinant - regulariser.pooled_log_determinant
+            result += model.pseudo_rows[j] * divergence / 2
+    return result

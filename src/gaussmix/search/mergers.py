@@ -1,0 +1,86 @@
+"""What merging each component with a neighbour would lose."""
+
+import math
+
+from ..compiled.calls import allow_interrupt
+from ..compiled.routines import routine
+from ..compiled.views import Matrix
+from ..kernels.densities import prepare
+from ..kernels.expectation import find_log_densities, find_posteriors
+from ..kernels.loading import load_tile
+from ..kernels.matrices import cholesky, fill
+from .moves import merged_covariance
+from .state import NEIGHBOURS, SearchState, Worker, ranked, uniform
+
+
+@routine
+def find_mergers(search: SearchState, worker: Worker) -> None:
+    """The loss on the rows with their labels, which this draws, and the entropy that those labels leave out."""
+    mixture, review, model = search.mixture, search.review, worker.run.model
+    k, costs, (merged, scratch) = len(mixture.means), model.shares, (model.squares[0], model.squares[1])
+    prepare(mixture, worker.sweep.densities)
+    _find_partners(search, worker)
+    _draw_labels(search, worker)
+    for j in range(k if k > 1 else 0):
+        costs[j] = _cost(mixture.weights[j], mixture.covariances[j], scratch)
+        log_weight = math.log(mixture.weights[j])
+        review.sizes[j] = log_weight + (costs[j] / mixture.weights[j] + log_weight) / mixture.means.shape[1]
+    fill(review.savings, -math.inf)
+    for place in range(NEIGHBOURS * k):
+        j, other, first = place // NEIGHBOURS, review.partners[place], place
+        for mirror in range(NEIGHBOURS * other, NEIGHBOURS * (other + 1) if 0 <= other < j else 0):
+            first = mirror if review.partners[mirror] == j else first
+        if other >= 0 and first == place:
+            merged_covariance(mixture, j, other, merged)
+            cost = _cost(mixture.weights[j] + mixture.weights[other], merged, scratch)
+            review.savings[place] = worker.run.history.rows * (costs[j] + costs[other] - cost)
+        review.savings[first] -= review.confusions[place]
+
+
+@routine
+def _find_partners(search: SearchState, worker: Worker) -> None:
+    means, precisions, closeness = search.mixture.means, worker.sweep.densities.sharpness, worker.run.model.volumes
+    k, d = means.shape
+    for j in range(k):
+        for other in range(k):
+            distance = 0.0
+            for c in range(d):
+                distance += (means[j, c] - means[other, c]) ** 2 * min(precisions[j, c], precisions[other, c])
+            closeness[other] = -distance if other != j else -math.inf
+        for i in range(NEIGHBOURS):
+            other = ranked(closeness, 0)
+            search.review.partners[NEIGHBOURS * j + i] = other if closeness[other] > -math.inf else -1
+            closeness[other] = -math.inf
+        allow_interrupt(k * d)
+
+
+@routine
+def _draw_labels(search: SearchState, worker: Worker) -> None:
+    sweep, tile, review = worker.sweep, worker.sweep.tile, search.review
+    live, posteriors, k = tile.live, tile.posteriors, len(search.mixture.means)
+    fill(review.confusions, 0.0)
+    for row in range(len(review.labels)):
+        review.labels[row] = -1
+    for first in range(0, sweep.rows.count, tile.capacity):
+        load_tile(sweep.rows, tile, first, sweep.rows.count)
+        find_log_densities(sweep)
+        find_posteriors(sweep)
+        for t in range(tile.count):
+            remaining, place = uniform(worker) * tile.sums[t], 0
+            for i in range(tile.live_count - 1):
+                remaining -= posteriors[live[i], t]
+                place += remaining > 0
+            j, own = live[place], posteriors[live[place], t]
+            review.labels[tile.ids[t]], review.log_densities[tile.ids[t]] = j, tile.top[t]
+            for i in range(tile.live_count if j < k and tile.sums[t] > own > 0 else 0):
+                for merger in range(NEIGHBOURS * j, NEIGHBOURS * (j + 1) if posteriors[live[i], t] > 0 else 0):
+                    if review.partners[merger] == live[i]:
+                        review.confusions[merger] += tile.weights[t] * math.log(1 + posteriors[live[i], t] / own)
+
+
+@routine
+def _cost(weight: float, covariance: Matrix, scratch: Matrix) -> float:
+    log_determinant = cholesky(covariance, scratch) if len(covariance) > 1 else 0.0
+    for c in range(covariance.shape[1] if len(covariance) == 1 else 0):
+        log_determinant += math.log(covariance[0, c])
+    return weight * (log_determinant / 2 - math.log(weight))

@@ -1,0 +1,90 @@
+"""Moves out of a local optimum: merge the two components that it costs least, and use the spare one elsewhere."""
+
+import math
+
+from ..compiled.routines import routine
+from ..compiled.views import Matrix, flat
+from ..kernels.matrices import add_multiple, copy, dot, fill
+from ..kernels.records import Parameters
+from .state import NEIGHBOURS, SearchState, Worker, uniform
+
+_MOST_EXPLAINED = 0.8  # of a component's variance by a split; halves that start narrower cannot correct the cut
+
+
+@routine
+def merged_covariance(mixture: Parameters, kept: int, freed: int, result: Matrix) -> None:
+    share, means = mixture.weights[freed] / (mixture.weights[kept] + mixture.weights[freed]), mixture.means
+    for row in range(len(result)):
+        for c in range(result.shape[1]):
+            i = row if len(result) > 1 else c
+            between = (1 - share) * (means[freed, i] - means[kept, i]) * (means[freed, c] - means[kept, c])
+            own = mixture.covariances[kept, row, c]
+            result[row, c] = own + share * (mixture.covariances[freed, row, c] - own + between)
+
+
+@routine
+def merge(search: SearchState, mixture: Parameters, merger: int) -> int:
+    """The Gaussian with the weight and moments of both takes the place of one. Returns the other."""
+    kept, freed, weights = merger // NEIGHBOURS, search.review.partners[merger], mixture.weights
+    merged_covariance(mixture, kept, freed, mixture.covariances[kept])
+    weights[kept] += weights[freed]
+    for c in range(mixture.means.shape[1]):
+        mixture.means[kept, c] += weights[freed] / weights[kept] * (mixture.means[freed, c] - mixture.means[kept, c])
+    return freed
+
+
+@routine
+def split(search: SearchState, worker: Worker, mixture: Parameters, j: int, spare: int, cut: int) -> None:
+    """Divide component j between itself and `spare` by a cut; with a cut of -1, anyhow."""
+    covariance, axis, shift, review = mixture.covariances[j], worker.vectors[0], worker.vectors[1], search.review
+    d, full = len(axis), len(covariance) > 1
+    known = cut >= 0 and review.gains[cut] > -math.inf
+    for c in range(d):
+        axis[c] = review.axes[cut, c] if known else (uniform(worker) - 0.5) / math.sqrt(covariance[c * full, c])
+    for c in range(d):
+        shift[c] = dot(covariance[c], axis, d) if full else covariance[0, c] * axis[c]
+    variance = dot(shift, axis, d)
+    sd, share = (review.shapes[cut, 0], review.shapes[cut, 1]) if known else (math.sqrt(variance), uniform(worker))
+    explained = min(review.shapes[cut, 2], _MOST_EXPLAINED) if known else _MOST_EXPLAINED * uniform(worker)
+    for row in range(len(covariance)):
+        for c in range(d):
+            covariance[row, c] -= explained * shift[row if full else c] / variance * shift[c]
+    fill(flat(mixture.covariances[spare]), 0.0)
+    add_multiple(
+        flat(mixture.covariances[spare]), 1.0 if known else 1 - uniform(worker), flat(covariance), len(flat(covariance))
+    )
+    copy(mixture.means[j], mixture.means[spare])
+    add_multiple(mixture.means[j], -sd / variance * math.sqrt(explained * (1 - share) / share), shift, d)
+    add_multiple(mixture.means[spare], sd / variance * math.sqrt(explained * share / (1 - share)), shift, d)
+    mixture.weights[j], mixture.weights[spare] = share * mixture.weights[j], (1 - share) * mixture.weights[j]
+
+
+@routine
+def plant(search: SearchState, worker: Worker, mixture: Parameters, spare: int) -> None:
+    """Put a small component on the worst fitted of some rows, which may be few or all."""
+    review, (k, d), rows = search.review, mixture.means.shape, len(search.values)
+    worst, least = -1, math.inf
+    for _ in range(int(rows ** uniform(worker)) + 1):
+        row = int(rows * uniform(worker))
+        if 0 <= review.labels[row] < k and review.log_densities[row] < least:
+            worst, least = row, review.log_densities[row]
+    if worst >= 0:
+        owner, share, values = review.labels[worst], 1 - uniform(worker), search.values[worst]
+        mixture.weights[spare] = share * share / k
+        for c in range(d):
+            mixture.means[spare, c] = values[c] if values[c] == values[c] else search.mixture.means[owner, c]
+        covariance = flat(mixture.covariances[spare])
+        fill(covariance, 0.0)
+        add_multiple(covariance, share ** (2 / d), flat(search.mixture.covariances[owner]), len(covariance))
+
+
+@routine
+def swap(search: SearchState, worker: Worker, mixture: Parameters) -> None:
+    """Two components change places, which matters where they differ in their labels or constraints."""
+    best, k = search.mixture, len(mixture.means)
+    first = int(k * uniform(worker))
+    second = (first + 1 + int((k - 1) * uniform(worker))) % k
+    for source, target in ((first, second), (second, first)):
+        mixture.weights[target] = best.weights[source]
+        copy(best.means[source], mixture.means[target])
+        copy(flat(best.covariances[source]), flat(mixture.covariances[target]))

@@ -1,0 +1,175 @@
+"""What the search tries, and when it stops. An attempt depends only on its turn and on the best mixture so far."""
+
+import math
+
+from ..compiled.routines import routine
+from ..compiled.views import flat
+from ..em.loop import ABANDONED, begin, drive
+from ..em.outcome import SCORE, STATUS, keep
+from ..kernels.matrices import copy
+from ..kernels.records import Parameters
+from .cuts import find_cuts
+from .mergers import find_mergers
+from .moves import merge, plant, split, swap
+from .starts import LLOYD_STEPS, draw_start, from_centres, slice_column
+from .state import CUTS, NEIGHBOURS, WIDEST, SearchState, Worker, ranked, uniform
+
+TOL = 0.05  # in log-likelihood, for each attempt
+_SAME = 5 * TOL  # optima this close count as one
+_AGREEMENT = 8  # a start that reaches the best optimum counts as this many failures, if all starts do
+_SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
+_START, _CUT, _HALVE, _ANY_SPLIT, _PLANT, _RELAX, _SLICE = range(7)
+_SCHEDULE = (  # in proportion to how often each kind gained on the corpus
+    *(_START, _CUT, _HALVE, _PLANT),
+    *(_START, _CUT, _SLICE, _ANY_SPLIT),
+    *(_START, _PLANT, _RELAX, _ANY_SPLIT),
+    *(_START, _CUT, _PLANT, _ANY_SPLIT),
+)
+
+
+@routine
+def attempt(search: SearchState, worker: Worker, turn: int) -> None:
+    """Propose a mixture, and follow it to its optimum."""
+    worker.random = search.seed + (turn << 32)
+    trial, kind, cycle = worker.run.trial, _SCHEDULE[turn % len(_SCHEDULE)], turn // len(_SCHEDULE)
+    worker.fresh = kind == _START or not search.reviewed or len(trial.means) == 1
+    if worker.fresh:
+        draw_start(search, worker, turn // 4 + turn % 4)
+    elif kind == _SLICE:
+        slice_column(search, worker, ranked(search.review.column_gains, cycle % trial.means.shape[1]))
+    else:
+        _move(search, worker, kind)
+    follow(search, worker)
+
+
+def next_start(search: SearchState) -> int:
+    """Skip to a turn that draws a start."""
+    search.turn += -search.turn % 4
+    return search.turn
+
+
+@routine
+def _move(search: SearchState, worker: Worker, kind: int) -> None:
+    trial, geometries = worker.run.trial, search.geometries
+    copy(search.mixture.values, trial.values)
+    if search.distinct_roles and uniform(worker) < 0.5:
+        swap(search, worker, trial)
+        return
+    if kind != _RELAX or uniform(worker) < 0.5:
+        _relocate(search, worker, kind)
+    if kind == _RELAX:  # forgetting the shapes lets a whole neighbourhood rearrange
+        copy(flat(trial.means), flat(worker.run.current.means))
+        from_centres(worker, geometries.metrics[geometries.first], -1, LLOYD_STEPS**2)
+
+
+@routine
+def _relocate(search: SearchState, worker: Worker, kind: int) -> None:
+    trial, review = worker.run.trial, search.review
+    merger = ranked(review.savings, min(_rank(search, worker), _rank(search, worker)))
+    spare = merge(search, trial, merger)
+    if kind == _PLANT:
+        plant(search, worker, trial, spare)
+        return
+    cut = ranked(review.gains, _rank(search, worker)) if kind == _CUT else -1
+    if kind in (_HALVE, _RELAX):  # among overlapping neighbours, a component that covers two groups only looks large
+        cut = CUTS * ranked(review.sizes, _rank(search, worker)) + WIDEST * (trial.means.shape[1] > 1)
+    j = cut // CUTS if cut >= 0 else int(len(trial.means) * uniform(worker))
+    split(search, worker, trial, merger // NEIGHBOURS if j == spare else j, spare, cut)
+
+
+@routine
+def _rank(search: SearchState, worker: Worker) -> int:
+    """A place in a ranking: more often high than low, and further down as failures mount."""
+    return int((2 * search.failures + 1.0) ** uniform(worker) + 0.5) - 1
+
+
+@routine
+def follow(search: SearchState, worker: Worker) -> None:
+    """Run from `run.trial` until it converges or the best is out of its reach."""
+    run = worker.run
+    run.target = search.best.values[SCORE]
+    begin(run)
+    worker.sweeps += drive(run, worker.sweep, 4 * run.max_steps + 4)
+    keep(run, worker.result)
+
+
+@routine
+def _accidents(search: SearchState, worker: Worker) -> float:
+    """What a spare component can earn by chance: about one for each of its parameters."""
+    regulariser = worker.run.regulariser
+    return regulariser.design_effect * regulariser.parameters / len(search.mixture.means)
+
+
+@routine
+def consider(search: SearchState, worker: Worker) -> None:
+    best, result = search.best.values, worker.result.values
+    gain = result[SCORE] - best[SCORE] if result[STATUS] != ABANDONED else -math.inf
+    search.turn, search.sweeps = search.turn + 1, search.sweeps + worker.sweeps
+    agrees = worker.fresh and result[SCORE] > best[SCORE] - _SAME
+    search.starts, search.agreeing = search.starts + worker.fresh, (search.agreeing if gain < _SAME else 0) + agrees
+    # Where rival optima are as close as chance could make them, there are probably more.
+    rival = _SAME < best[SCORE] - result[SCORE] < _accidents(search, worker)
+    search.failures += 1 + _AGREEMENT * (search.agreeing / search.starts) ** 2 if agrees else 0.5 if rival else 1.0
+    if gain > 0:
+        copy(result, best)
+        copy(worker.run.current.values, search.mixture.values)
+    worker.fresh, worker.sweeps = False, 0
+    if gain >= _SAME:
+        search.failures, search.reviewed = 0, False
+
+
+@routine
+def review(search: SearchState, worker: Worker) -> None:
+    if not search.reviewed and search.best.values[SCORE] > -math.inf:
+        worker.random = search.seed - search.turn
+        find_mergers(search, worker)
+        find_cuts(search, worker)
+        search.reviewed = True
+
+
+@routine
+def is_finished(search: SearchState, worker: Worker) -> bool:
+    """After too many failures in a row, at the end of the budget, or at an evident optimum."""
+    found, k = search.best.values[SCORE] > -math.inf, len(search.mixture.means)
+    patience = max(search.patience, 0 if found else len(_SCHEDULE))
+    spent = search.sweeps * (1 + 1 / max(search.turn, 1)) > search.budget or search.turn > 3 * patience + 2 * k
+    return search.failures >= patience or (found and spent) or (is_evident(search, worker) and search.stops_if_evident)
+
+
+@routine
+def is_evident(search: SearchState, worker: Worker) -> bool:
+    """A poor optimum has a component that it could nearly do without, or one whose rows are not normal.
+
+    So the best is evident if every merger would lose far more than chance or a freer shape could gain.
+    """
+    review(search, worker)
+    if not search.reviewed:
+        return False
+    savings, k = search.review.savings, len(search.mixture.means)
+    # A missing group may hide a little in every component. That doubt fades as attempts fail to find one.
+    doubt = k ** max(1 - 2 * search.failures / k, 0.0)
+    return -savings[ranked(savings, 0)] > _SAFETY * (_accidents(search, worker) + doubt * search.review.misfit)
+
+
+@routine
+def explore(search: SearchState, worker: Worker) -> None:
+    """The whole search, on one thread."""
+    while not is_finished(search, worker):
+        attempt(search, worker, search.turn)
+        consider(search, worker)
+
+
+@routine
+def grow(search: SearchState, worker: Worker, larger: Parameters, spare: int, cut: int) -> None:
+    """In a copy of the best mixture that has a spare component, make a cut; -1 is the most promising."""
+    review(search, worker)
+    cut = ranked(search.review.gains, 0) if cut < 0 else cut
+    if cut // CUTS != spare:
+        split(search, worker, larger, cut // CUTS, spare, cut)
+
+
+@routine
+def shrink(search: SearchState, worker: Worker, copied: Parameters) -> int:
+    """In a copy of the best mixture, make the cheapest merger. Returns the component that it frees."""
+    review(search, worker)
+    return merge(search, copied, ranked(search.review.savings, 0))

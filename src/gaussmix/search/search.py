@@ -1,0 +1,221 @@
+"""Python's side of a search for one model's best optimum: memory, threads and progress. `policy` says what to try."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Integers
+from ..distribution.components import Components
+from ..em.loop import REGULARISED
+from ..em.outcome import SCORE, Outcome, Record, new_records
+from ..em.problem import Problem, Stopping
+from ..em.runner import Runner, lend_runner
+from ..kernels.batch import Batch
+from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
+from ..threads import each
+from . import policy
+from .cuts import BINS
+from .sample import Sample
+from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
+
+ATTEMPT = Stopping(100, policy.TOL, calm=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
+_PATIENCE = 80  # failed attempts in a row
+_SCOUT_ROWS = 150  # for each component
+_SCOUT_PATIENCE = 3
+_ROUND = 4  # attempts that run side by side. It is fixed, so that the result does not depend on the threads.
+# Costs are in arithmetic operations.
+_CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
+_BUDGET = 4e11  # after which no further attempt starts: some seconds
+_UPDATE_COST = 500  # for each parameter, besides the matrix products
+_PATTERN_COST = 600  # for each column and component, to condition on one pattern of gaps
+
+
+class Plan(NamedTuple):
+    """When a search stops."""
+
+    patience: float  # failed attempts in a row
+    budget: float  # operations
+    stops_if_evident: bool
+
+    @classmethod
+    def of(cls, problem: Problem, effort: float, labels: Integers | None = None, share: float = 1) -> "Plan":
+        """Among other searches, one gets only a `share` of the effort."""
+        distinct_roles = labels is not None or bool(problem.bindings)
+        spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)
+        # Few components in few columns have few optima.
+        patience = min(_PATIENCE, (2 * spare * problem.d + 1) ** 2)
+        # With more parameters than rows, likelihood says little about which optimum is better.
+        budget = _BUDGET * min(max(problem.n / max(problem.parameter_count, 1), 1 / 4), 1)
+        decided = labels is not None and labels.min() >= 0
+        evidence_counts = effort <= 1 and not distinct_roles and not problem.noise
+        return cls(0 if decided else effort * share * patience, effort * share * budget, evidence_counts)
+
+
+def new_state(problem: Problem, count: int, labelled: bool, seed: int) -> SearchState:
+    """For a search on this many rows. The caller supplies them, and the record of the best."""
+    k, d = problem.size[:2]
+    review = Review(
+        labels=np.empty(count, np.int64),
+        log_densities=np.empty(count),
+        axes=np.empty((CUTS * k, d)),
+        gains=np.empty(CUTS * k),
+        shapes=np.empty((CUTS * k, 3)),
+        column_gains=np.empty(d),
+        sizes=np.zeros(k),
+        partners=np.zeros(NEIGHBOURS * k, np.int64),
+        confusions=np.empty(NEIGHBOURS * k),
+        savings=np.empty(NEIGHBOURS * k),
+    )
+    distinct_roles = labelled or bool(problem.bindings)
+    return SearchState(seed=seed, distinct_roles=distinct_roles, mixture=new_parameters(problem.size), review=review)
+
+
+@contextmanager
+def working(
+    problem: Problem, rows: Rows, stopping: Stopping, geometries: Geometries
+) -> Iterator[tuple[Runner, Worker]]:
+    with lend_runner(problem) as runner:
+        runner.set_up(problem, rows, stopping)
+        worker = Worker(
+            run=runner.state,
+            sweep=runner.sweep,
+            result=runner.record,
+            distances=np.empty((2, geometries.points.shape[2])),
+            offsets=np.empty((problem.d, rows.length | 8)),  # not a power of two, which would crowd the cache
+            lines=np.empty((3, rows.length)),
+            vectors=runner.state.model.vectors,
+            histogram=np.empty(BINS),
+        )
+        yield runner, worker
+        runner.sweep.rows = NO_ROWS
+
+
+def mixed_seed(*parts: int) -> int:
+    return int(np.random.SeedSequence(parts).generate_state(1, np.uint64)[0] >> np.uint64(2))
+
+
+class Search:
+    def __init__(self, problem: Problem, sample: Sample, seed: int, threads: int = 1) -> None:
+        self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect)
+        self.sample, self._threads = sample, threads
+        self._record = Record(values=new_records(problem.size))
+        self._state = new_state(problem, sample.count, sample.batch.labels is not None, seed)
+        self._state.best = self._record
+        self._rows: Rows | None = None
+
+    @property
+    def score(self) -> float:
+        return float(self._record.values[SCORE])
+
+    @property
+    def best(self) -> Outcome:
+        """Its score is -inf until a run succeeds."""
+        return Outcome.of(self._record.values, self.problem.size, np.empty(0))
+
+    def follow(self, starts: Sequence[Components], drawn: int = 0, max_steps: int = ATTEMPT.max_steps) -> bool:
+        """Run these starts, and some that are drawn from the rows. True if one finds a better optimum."""
+        before, state = self.score, self._state
+        with self._working() as (runner, worker):
+            worker.run.max_steps = max_steps
+            for start in starts:
+                runner.place(start)
+                policy.follow(state, worker)
+                policy.consider(state, worker)
+            for _ in range(drawn):
+                policy.attempt(state, worker, policy.next_start(state))
+                policy.consider(state, worker)
+        return self.score > before + 2 * policy.TOL
+
+    def plan(self, effort: float, share: float = 1) -> Plan:
+        return Plan.of(self.problem, effort, self.sample.batch.labels, share)
+
+    def explore(self, plan: Plan, report: Callable[[], None] = lambda: None) -> None:
+        """A scout on a few of the rows, which is enough for clear data; then attempts until the policy stops."""
+        state = self._state
+        state.patience, state.stops_if_evident, state.budget = plan.patience, plan.stops_if_evident, np.inf
+        if plan.stops_if_evident and plan.patience and state.turn == 0 and self._scouted(plan, report):
+            return
+        state.failures = 0
+        state.budget = state.sweeps + plan.budget / self._cost
+        with ExitStack() as stack:
+            workers = [stack.enter_context(self._working())[1]]
+            while not policy.is_finished(state, workers[0]):
+                affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
+                turns = range(max(int(min(state.failures + 1, affordable)), 1) if self._cost > _CHEAP_SWEEP else 1)
+                workers.extend(stack.enter_context(self._working())[1] for _ in turns[len(workers) :])
+                each(lambda i: policy.attempt(state, workers[i], state.turn + i), turns, self._threads)
+                for i in turns:
+                    policy.consider(state, workers[i])
+                report()
+
+    def _scouted(self, plan: Plan, report: Callable[[], None]) -> bool:
+        """Whether the optimum of a few of the rows is evident on all of them. Otherwise it is the first start."""
+        problem, state = self.problem, self._state
+        step = self.sample.count // max(_SCOUT_ROWS * problem.k, 3 * problem.parameter_count)
+        if step <= 2:
+            return False
+        scout = Search(problem, self.sample.thinned(step), state.seed + 1, self._threads)
+        scout.explore(plan._replace(patience=_SCOUT_PATIENCE), report)
+        if scout.score == -np.inf:
+            return False
+        self._use(self.sample.batch.arranged(self.sample.incomplete), scout._state.geometries)  # too few sweeps to sort
+        self.follow([scout.best.components], max_steps=1)
+        state.failures = min(scout._state.failures, _SCOUT_PATIENCE)
+        with self._working() as (_, worker):
+            if policy.is_evident(state, worker):
+                return True
+        self._rows, state.reviewed = None, False
+        self.follow([self.best.components])
+        return False
+
+    def grown(self, cut: int = -1) -> Components:
+        """The best mixture with one more component: from this cut, or from the most promising."""
+        return self._cut(self.best.components.take([*range(self.problem.k), 0]), self.problem.k, cut)
+
+    def halved(self) -> list[Components]:
+        """For each component, the best mixture with that one cut along its widest axis."""
+        return [self.grown(CUTS * j + WIDEST * (self.problem.d > 1)) for j in range(self.problem.k)]
+
+    def refilled(self, empty: int) -> Components:
+        """The best mixture, with one component taken from where it is to the most promising cut."""
+        return self._cut(self.best.components, empty, -1)
+
+    def shrunk(self) -> Components:
+        """The best mixture with one component fewer."""
+        components = self.best.components
+        with self._working() as (_, worker):
+            freed = policy.shrink(self._state, worker, _in_place(components))
+        return components.take(np.delete(np.arange(self.problem.k), freed))
+
+    def _cut(self, components: Components, spare: int, cut: int) -> Components:
+        with self._working() as (_, worker):
+            policy.grow(self._state, worker, _in_place(components), spare, cut)
+        return components
+
+    @cached_property
+    def _cost(self) -> float:
+        """Of a step."""
+        problem, sample = self.problem, self.sample
+        cost = sample.count * problem.size.row_cost
+        if sample.nearby:  # a tile in the plane meets about 12 components, and each further column doubles them
+            cost = cost * min(problem.k, 3 << max(problem.d, 2)) // problem.k
+        cost += problem.size.numbers * (_UPDATE_COST + 8 * problem.size.covariance_shape[1])
+        return cost + (sample.patterns * problem.k * problem.d * _PATTERN_COST if sample.incomplete else 0)
+
+    def _use(self, batch: Batch, geometries: Geometries) -> Rows:
+        self._state.values, self._state.weights, self._state.geometries = batch.values, batch.frequencies, geometries
+        self._rows = batch.rows()
+        return self._rows
+
+    def _working(self) -> AbstractContextManager[tuple[Runner, Worker]]:
+        if (rows := self._rows) is None:
+            rows = self._use(self.sample.arranged, self.sample.geometries(self.problem))
+            rows.nearby = self.sample.nearby
+        return working(self.problem, rows, ATTEMPT, self._state.geometries)
+
+
+def _in_place(components: Components) -> Parameters:
+    return Parameters(**components._asdict())
