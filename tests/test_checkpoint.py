@@ -5,8 +5,8 @@ import pytest
 from large_cases import known_labels, sorted_rows
 
 import gaussmix as gm
-from gaussmix.fitting import checkpoint
 from gaussmix.sources import files
+from gaussmix.verbs import checkpoint
 
 ROWS = sorted_rows()
 RESUMED = "Resumed from the checkpoint."

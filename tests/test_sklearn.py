@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gaussmix as gm
-from gaussmix.families.table import MULTIVARIATE
+from gaussmix.model.structure.table import MULTIVARIATE
 from gaussmix.sklearn import GaussianMixture
 
 TYPES = ["full", "tied", "diag", "spherical"]

@@ -15,7 +15,7 @@ from .optima import is_healthy, known
 
 _SLACK = 0.5
 _SEEDS = 3
-_WORST_LOSS = 5.0  # for each held-out row, against a fit to those rows with their classes; one hopeless fit must not swamp the mean
+_WORST_LOSS = 5.0  # for each held-out row, against a fit to those rows and their classes
 
 
 def _scores(case: Case, best: float | None, seed: int) -> dict[str, Any]:

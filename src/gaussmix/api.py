@@ -1,20 +1,20 @@
 """The public names."""
 
 from .agreement import Confusion, confusion
-from .distribution.mixture import Mixture
-from .distribution.noise import Noise
 from .errors import GaussmixError
-from .families.constraints import Constraints
-from .families.prior import Prior
-from .fitting.bootstrap import Bootstrap, bootstrap
-from .fitting.many import Fits, fit_each
-from .fitting.progress import Progress
-from .fitting.ratio_test import RatioTest, likelihood_ratio_test
-from .fitting.selection import Selection, select
-from .fitting.single import fit
 from .intervals import Intervals
+from .model.mixture import Mixture
+from .model.noise import Noise
+from .model.structure.constraints import Constraints
+from .model.structure.prior import Prior
 from .results import Fit
 from .tables import read_table as read
+from .verbs.bootstrap import Bootstrap, bootstrap
+from .verbs.fit import fit
+from .verbs.many import Fits, fit_each
+from .verbs.progress import Progress
+from .verbs.ratio_test import RatioTest, likelihood_ratio_test
+from .verbs.selection import Selection, select
 
 __all__ = [
     "Bootstrap",

@@ -8,21 +8,21 @@ import numpy as np
 
 from .checks import Floats, Integers, plural
 from .display import Listing, Summarised
-from .distribution.mixture import Mixture
-from .distribution.summary import details
-from .families.constraints import Constraints
-from .families.prior import Prior
-from .families.table import ALIASES
+from .model.mixture import Mixture
+from .model.structure.constraints import Constraints
+from .model.structure.prior import Prior
+from .model.structure.table import ALIASES
+from .model.summary import details
 from .notes import Note
 from .sources.weighting import WeightKind
 
 CRITERIA = ("bic", "icl", "aic", "sabic")
 
 
-def criterion(name: str, loglik: Any, parameters: int, n: Any, doubt: Any) -> Any:
+def criterion(name: str, loglik: Any, parameters: int, n: Any, map_entropy: Any) -> Any:
     """An information criterion, of one fit or of arrays of them; lower is better."""
     price = 2.0 if name == "aic" else np.log((n + 2) / 24 if name == "sabic" else n)
-    return parameters * price - 2 * loglik + (2 * doubt if name == "icl" else 0)
+    return parameters * price - 2 * loglik + (2 * map_entropy if name == "icl" else 0)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,7 +45,7 @@ class Fit(Summarised):
     """1 less the posteriors' mean entropy over its greatest value: 1 is perfect separation."""
     constraints: Constraints | None
     prior: Prior | None
-    _doubt: float = field(repr=False)
+    _map_entropy: float = field(repr=False)
     _notes: tuple[str, ...] = field(repr=False)
     _partly_labelled: bool
     _resolution: Floats
@@ -120,4 +120,4 @@ class Fit(Summarised):
         ]
 
     def _criterion(self, name: str) -> float:
-        return float(criterion(name, self.loglik, self.n_params, float(self.n), self._doubt))
+        return float(criterion(name, self.loglik, self.n_params, float(self.n), self._map_entropy))

@@ -141,7 +141,7 @@ def test_each_sampled_row_has_its_components_covariance(k, d):
 @spaces
 def test_samples_do_not_depend_on_the_threads(mixture, monkeypatch):
     def sample(threads):
-        monkeypatch.setattr("gaussmix.distribution.mixture.thread_count", lambda _: threads)
+        monkeypatch.setattr("gaussmix.model.mixture.thread_count", lambda _: threads)
         return [part.tobytes() for part in mixture.sample(150_000, seed=1)]
 
     assert sample(1) == sample(3)

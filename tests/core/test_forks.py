@@ -63,7 +63,7 @@ def test_files_and_polars_frames_are_refused_only_once_polars_has_threads(outcom
 
 def test_a_worker_fits_although_another_thread_was_inside_a_cached_property(outcomes):
     script = """
-        from gaussmix.distribution.mixture import Mixture
+        from gaussmix.model.mixture import Mixture
         from functools import cached_property
         for member in vars(Mixture).values():
             if isinstance(member, cached_property):

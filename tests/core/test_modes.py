@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import find_peaks
 
 import gaussmix as gm
-from gaussmix.distribution.univariate import Line
+from gaussmix.model.univariate import Line
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,8 +11,8 @@ import polars as pl
 
 from ..atomic import discard_unfinished, replacing
 from ..checks import plural, whole_number
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
+from ..model.mixture import Mixture
 from ..tables.table import listing, placeholder
 from .folder import refuse_to_overwrite
 from .inputs import Input, on_disk

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
-from ..fitting.bootstrap import Bootstrap
-from ..fitting.many import Fits
-from ..fitting.selection import Selection
 from ..notes import LeftOut, Note
 from ..results import CRITERIA, Fit
 from ..tables.table import listing
+from ..verbs.bootstrap import Bootstrap
+from ..verbs.many import Fits
+from ..verbs.selection import Selection
 from .terminal import in_flags
 from .truth import Comparison
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GaussmixError
-from ..fitting.selection import Selection
 from ..notes import Note
 from ..tables.table import listing
+from ..verbs.selection import Selection
 from . import findings, values
 from .findings import Findings
 from .folder import FITS, LABELS, MODEL, REPORT, Folder, refuse_to_overwrite

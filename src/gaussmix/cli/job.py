@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..checks import whole_number
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from ..families.constraints import Constraints
-from ..families.prior import Prior
-from ..fitting.bootstrap import Bootstrap, bootstrap
-from ..fitting.many import Fits, fit_each
-from ..fitting.options import Options
-from ..fitting.selection import DEFAULT_KS, Selection, parse_request, select
-from ..fitting.single import fit, implied_k, parse_start
+from ..model.mixture import Mixture
+from ..model.structure.constraints import Constraints
+from ..model.structure.prior import Prior
 from ..results import Fit
+from ..verbs.bootstrap import Bootstrap, bootstrap
+from ..verbs.fit import fit, implied_k, parse_start
+from ..verbs.many import Fits, fit_each
+from ..verbs.options import Options
+from ..verbs.selection import DEFAULT_KS, Selection, parse_request, select
 from . import values
 from .inputs import Data
 from .terminal import flag

@@ -7,11 +7,11 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ..distribution.mixture import Mixture
-from ..fitting.many import Fits
 from ..intervals import Intervals
+from ..model.mixture import Mixture
 from ..results import Fit
 from ..tables.categories import categories
+from ..verbs.many import Fits
 from .inputs import Input
 
 _BATCH_CELLS = 1 << 20

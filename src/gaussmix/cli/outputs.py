@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from ..errors import GaussmixError
-from ..fitting.many import Fits
-from ..fitting.selection import Selection
 from ..results import Fit
 from ..tables import Table
+from ..verbs.many import Fits
+from ..verbs.selection import Selection
 from . import labelling
 from .findings import Findings, turned
 from .folder import FITS, LABELS, MODEL, REPORT, Folder

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..agreement import Confusion, confusion
 from ..display import Listing
-from ..distribution.mixture import Mixture
+from ..model.mixture import Mixture
 from ..tables.categories import categories
 from .inputs import Input
 from .labelling import observed

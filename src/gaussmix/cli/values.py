@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from ..fitting.limits import MOST_COMPONENTS
+from ..model.mixture import Mixture
+from ..verbs.limits import MOST_COMPONENTS
 
 _LIKELY_MEANT = {
     "--weights": " A column of row weights is --sample-weight.",

@@ -78,9 +78,9 @@ def _apply_information(
                     result.means[j, c] = count * dot(precision[c], change.means[j], d)
             else:
                 for c in range(d):
-                    sharpness = densities.sharpness[j, c]
-                    sandwich[c] = sharpness * change.covariances[j, 0, c] * sharpness
-                    result.means[j, c] = count * sharpness * change.means[j, c]
+                    precision_diagonals = densities.precision_diagonals[j, c]
+                    sandwich[c] = precision_diagonals * change.covariances[j, 0, c] * precision_diagonals
+                    result.means[j, c] = count * precision_diagonals * change.means[j, c]
             target = flat(result.covariances[j])
             for i in range(len(target)):
                 target[i] = count / 2 * sandwich[i]
@@ -92,7 +92,7 @@ def _apply_information(
 
 @routine
 def measure_step(history: History, current: Parameters, image: Parameters, densities: Densities) -> float:
-    """Record EM's step and the gradient. Returns their product, which is close to that step's gain."""
+    """OutcomeRow EM's step and the gradient. Returns their product, which is close to that step's gain."""
     step, size = history.step.values, len(current.values)
     copy(image.values, step)
     add_multiple(step, -1.0, current.values, size)

@@ -9,12 +9,12 @@ import math
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrix, Vector, flat
-from ..families.maximise import maximise, project
-from ..families.workspace import Model
 from ..kernels.densities import prepare
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import LOGLIK, Densities, Parameters, Statistics, Sweep
 from ..kernels.sweep import sweep_rows
+from ..model.structure.maximise import maximise, project
+from ..model.structure.workspace import Model
 from .acceleration import History, measure_step, plan_leap
 from .regulariser import Regulariser, set_ridges, shrinkage_penalty, weigh_evidence
 from .verdict import HEALTHY, is_empty, judge
@@ -35,7 +35,7 @@ class Run(Struct):
     statistics: Statistics  # of the trial
     current: Parameters  # the last trial that was accepted
     accepted: Statistics  # of the current mixture
-    sharpness: Matrix  # of the current mixture
+    precision_diagonals: Matrix  # of the current mixture
     image: Parameters  # one EM step from the current mixture
     fallback: Parameters  # where to go on from if exact EM collapses
 
@@ -152,9 +152,11 @@ def _after_a_fall(run: Run) -> None:
 @routine
 def _objective(run: Run) -> float:
     """Of the trial, with the penalty's strengths as they were set at the current mixture."""
-    model, sharpness, rounding = run.model, run.densities.sharpness, 0.0
-    for j in range(len(sharpness)):
-        rounding += run.regulariser.counts[j] * dot(model.ridges[j], sharpness[j], sharpness.shape[1]) / 2
+    model, precision_diagonals, rounding = run.model, run.densities.precision_diagonals, 0.0
+    for j in range(len(precision_diagonals)):
+        rounding += (
+            run.regulariser.counts[j] * dot(model.ridges[j], precision_diagonals[j], precision_diagonals.shape[1]) / 2
+        )
     shrinkage = shrinkage_penalty(run.regulariser, model, run.trial, run.densities)
     if run.leap == 0:
         run.rounding, run.shrinkage = rounding, shrinkage
@@ -178,14 +180,14 @@ def _accept(run: Run, objective: float) -> None:
     rise, run.leap = objective - run.objective, 0.0
     copy(run.trial.values, run.current.values)
     copy(run.statistics.values, run.accepted.values)
-    copy(flat(run.densities.sharpness), flat(run.sharpness))
+    copy(flat(run.densities.precision_diagonals), flat(run.precision_diagonals))
     weigh_evidence(regulariser, model, run.accepted, n)
     if run.objective == -math.inf:  # a new stage
-        set_ridges(regulariser, model, run.current, run.sharpness, True)
+        set_ridges(regulariser, model, run.current, run.precision_diagonals, True)
         objective = _objective(run)
     run.objective = objective
     _count_step(run)
-    _reset_ridges(run, run.current, run.sharpness)
+    _reset_ridges(run, run.current, run.precision_diagonals)
     exact = not regulariser.widens and regulariser.user_ridge < 0
     if run.stage == RESTORED or (run.textbook and run.settled):
         run.status = CONVERGED
@@ -193,7 +195,7 @@ def _accept(run: Run, objective: float) -> None:
         run.status = EMPTIED
     elif exact and run.steps > 0:
         fill(regulariser.verdicts, HEALTHY)
-        if judge(regulariser, model, run.current, run.sharpness, run.accepted, run.textbook):
+        if judge(regulariser, model, run.current, run.precision_diagonals, run.accepted, run.textbook):
             run.status = COLLAPSED
     if not math.isfinite(run.objective):
         run.status = COLLAPSED
@@ -215,8 +217,8 @@ def _maximise(run: Run) -> None:
     for j in range(k if run.regulariser.widens else 0):
         for c in range(d):
             precision = 1 / image.covariances[j, c if image.covariances.shape[1] > 1 else 0, c]
-            precisions[j, c] = max(precision, run.sharpness[j, c])
-            sudden |= precision > 4 * run.sharpness[j, c]
+            precisions[j, c] = max(precision, run.precision_diagonals[j, c])
+            sudden |= precision > 4 * run.precision_diagonals[j, c]
     if sudden:
         _reset_ridges(run, image, precisions)
         maximise(model, run.accepted, run.current, image)

@@ -9,21 +9,21 @@ from ..checks import Floats, Integers
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Vector
-from ..distribution.components import Components
 from ..kernels.matrices import copy
-from ..kernels.records import DOUBT, Size
+from ..kernels.records import MAP_ENTROPY, Size
+from ..model.components import Components
 from .loop import COLLAPSED, Run
 from .ranking import merit, score
 from .verdict import judge
 
 # After the totals of `Statistics`. The verdicts and the parameters follow.
-STATUS, STEPS, IS_REGULARISED, SCORE, MERIT, _VERDICTS = range(DOUBT + 1, DOUBT + 7)
+STATUS, STEPS, IS_REGULARISED, SCORE, MERIT, _VERDICTS = range(MAP_ENTROPY + 1, MAP_ENTROPY + 7)
 
 
 class Outcome(NamedTuple):
     loglik: float
     entropy: float
-    doubt: float
+    map_entropy: float
     status: int
     steps: int
     regularised: bool
@@ -36,13 +36,13 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, record: Floats, size: Size, trace: Floats) -> "Outcome":
-        loglik, entropy, doubt, status, steps, regularised, score, merit = record[:_VERDICTS].tolist()
+        loglik, entropy, map_entropy, status, steps, regularised, score, merit = record[:_VERDICTS].tolist()
         run = int(status), int(steps), bool(regularised)
         parts = verdicts_of(record, size).astype(np.int64), components_of(record, size), trace[: int(steps) + 1].copy()
-        return cls(loglik, entropy, doubt, *run, score, merit, *parts)
+        return cls(loglik, entropy, map_entropy, *run, score, merit, *parts)
 
 
-class Record(Struct):
+class OutcomeRow(Struct):
     values: Vector
 
 
@@ -72,14 +72,14 @@ def components_of(records: Floats, size: Size) -> Components:
 
 
 @routine
-def keep(run: Run, record: Record) -> None:
+def keep(run: Run, record: OutcomeRow) -> None:
     """Judge a run that has ended, and write it down."""
     regulariser, model, result, k = run.regulariser, run.model, record.values, len(run.current.means)
     copy(run.accepted.totals, result)
     result[STATUS], result[STEPS], result[IS_REGULARISED] = run.status, run.steps, regulariser.widens
     result[SCORE] = result[MERIT] = -math.inf
     if run.status != COLLAPSED:
-        judge(regulariser, model, run.current, run.sharpness, run.accepted, run.textbook)
+        judge(regulariser, model, run.current, run.precision_diagonals, run.accepted, run.textbook)
         result[SCORE], result[MERIT] = score(run), merit(run)
     for j in range(k):
         result[_VERDICTS + j] = regulariser.verdicts[j]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..distribution.components import Components
-from ..distribution.noise import Noise
-from ..families.constraints import Bindings
-from ..families.prior import PseudoRows
-from ..families.table import Family
 from ..kernels.records import NO_SLOPES, Cells, Form, Size
 from ..kernels.sweep import CUTOFF
+from ..model.components import Components
+from ..model.noise import Noise
+from ..model.structure.constraints import Bindings
+from ..model.structure.prior import PseudoRows
+from ..model.structure.table import Family
 from .loop import EXACT
 
 NOISE_SHARE = 0.05  # at the start

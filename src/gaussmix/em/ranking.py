@@ -34,7 +34,7 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
         return result
     if regulariser.widens and _credit_for_ties(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
         result -= _credit_for_ties(run, COARSE, between)
-    return result - rounding_penalty(regulariser, run.model, run.current, run.sharpness, fading_to)
+    return result - rounding_penalty(regulariser, run.model, run.current, run.precision_diagonals, fading_to)
 
 
 @routine
@@ -43,7 +43,7 @@ def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
 
     A pile that lies well away from the other components is a group whatever its width, and keeps its gain.
     """
-    regulariser, at, precisions = run.regulariser, run.current, run.sharpness
+    regulariser, at, precisions = run.regulariser, run.current, run.precision_diagonals
     (k, d), full, result = at.means.shape, at.covariances.shape[1] > 1, 0.0
     for j in range(k if k > 1 else 0):
         credit, narrow = 0.0, 0

@@ -10,10 +10,10 @@ import math
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrix, Vector, flat
-from ..families.workspace import FIXED, FREE, Model
 from ..kernels.densities import LOG_TWO_PI, find_precisions
 from ..kernels.matrices import cholesky, dot, fill
 from ..kernels.records import Densities, Parameters, Statistics
+from ..model.structure.workspace import FIXED, FREE, Model
 from .resolution import SD, WIDEST, cell_width
 
 RESOLVABLE = 1e-10  # a smaller share of a column's variance is lost in the rounding of its correlations
@@ -164,7 +164,9 @@ def shrinkage_penalty(regulariser: Regulariser, model: Model, at: Parameters, de
         if model.pseudo_rows[j] > 0:
             find_precisions(densities)
             full = len(densities.factors) > 0
-            precision = flat(densities.precisions[0 if densities.tied else j]) if full else densities.sharpness[j]
+            precision = (
+                flat(densities.precisions[0 if densities.tied else j]) if full else densities.precision_diagonals[j]
+            )
             log_determinant = 2 * (math.log(at.weights[j]) - densities.constants[j]) - d * LOG_TWO_PI
             divergence = dot(precision, pooled, len(pooled)) - d + log_determinant - regulariser.pooled_log_determinant
             result += model.pseudo_rows[j] * divergence / 2

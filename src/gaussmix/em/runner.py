@@ -5,21 +5,21 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from ..distribution.components import Components
-from ..distribution.scoring import set_noise
-from ..families.maximise import find_log_prior
-from ..families.table import BY_CODE
-from ..families.ties import tie_covariances, tie_means
-from ..families.workspace import Model, Ties
+from ..kernels.float32 import in_float32
 from ..kernels.pruning import prune
 from ..kernels.records import NO_ROWS, Form, Parameters, Rows, Size, new_densities, new_parameters, new_statistics
-from ..kernels.shelf import Shelf, shelf_for
-from ..kernels.single import narrowed
+from ..kernels.scratch import ScratchPool, pool_for
 from ..kernels.sweep import new_sweep
+from ..model.components import Components
+from ..model.scoring import set_noise
+from ..model.structure.maximise import find_log_prior
+from ..model.structure.table import BY_CODE
+from ..model.structure.ties import tie_covariances, tie_means
+from ..model.structure.workspace import Model, Ties
 from ..sources.source import Sweeper
 from .acceleration import new_history
 from .loop import RUNNING, Run, advance, begin, drive
-from .outcome import Outcome, Record, keep, new_records
+from .outcome import Outcome, OutcomeRow, keep, new_records
 from .problem import Problem, Stopping
 from .regulariser import Regulariser
 from .resolution import FINEST, SD
@@ -56,7 +56,7 @@ class Runner:
         )
         self._size, self.sweep = size, new_sweep(size)
         self._problem: Problem | None = None
-        self.record = Record(values=new_records(size))
+        self.record = OutcomeRow(values=new_records(size))
         self.state = run = Run(
             model=model,
             regulariser=Regulariser(counts=np.zeros(k), verdicts=np.zeros(k)),
@@ -68,7 +68,7 @@ class Runner:
             accepted=new_statistics(size),
             image=new_parameters(size),
             fallback=new_parameters(size),
-            sharpness=np.zeros((k, d)),
+            precision_diagonals=np.zeros((k, d)),
         )
         run.trial.axes, run.trial.spectra = model.axes, model.spectra
         self.sweep.densities = run.densities
@@ -80,9 +80,9 @@ class Runner:
         start: Components,
         stopping: Stopping,
         watch: Watcher | None = None,
-        single: bool = False,
+        float32: bool = False,
     ) -> Outcome:
-        """EM from a start. `single` allows single-precision arithmetic where it is safe."""
+        """EM from a start. `float32` allows single-precision arithmetic where it is safe."""
         run = self.state
         self.set_up(problem, rows if isinstance(rows, Rows) else NO_ROWS, stopping)
         self.place(start)
@@ -91,7 +91,7 @@ class Runner:
         while run.status == RUNNING:
             if len(run.trace) <= run.steps + _BURST_STEPS:
                 run.trace = np.resize(run.trace, 2 * len(run.trace))
-            self._burst(rows, single)
+            self._burst(rows, float32)
             if watch and run.status == RUNNING and run.steps >= 0:
                 watch(run.steps, run.objective, _components(run.current))
         self.sweep.rows = NO_ROWS
@@ -111,14 +111,14 @@ class Runner:
         run.first_stage, run.releases, run.regulariser.searching, run.stops_if_empty, sweep.cutoff = stopping[5:]
         sweep.rows, sweep.prune = rows, prune if rows.nearby and problem.k >= _LEAST_PRUNED else None
 
-    def _burst(self, rows: Rows | Sweeper, single: bool) -> None:
+    def _burst(self, rows: Rows | Sweeper, float32: bool) -> None:
         run = self.state
         if isinstance(rows, Rows):
             drive(run, self.sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
         densities = (
-            narrowed(run.densities, _components(run.trial).variances, self._size) if single and not last else None
+            in_float32(run.densities, _components(run.trial).variances, self._size) if float32 and not last else None
         )
         run.statistics.values[:] = rows(run.densities if densities is None else densities)
         advance(run)
@@ -147,9 +147,9 @@ class Runner:
             model.constrain_covariances = tie_covariances if bindings.covariances.active else None
 
 
-def lend_runner(problem: Problem, shelf: Shelf | None = None) -> AbstractContextManager[Runner]:
+def lend_runner(problem: Problem, pool: ScratchPool | None = None) -> AbstractContextManager[Runner]:
     size = problem.size
-    return (shelf or shelf_for(size)).lend(Runner, size, problem.family.code)
+    return (pool or pool_for(size)).lend(Runner, size, problem.family.code)
 
 
 def _components(parameters: Parameters) -> Components:

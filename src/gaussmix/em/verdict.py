@@ -2,8 +2,8 @@
 
 from ..compiled.routines import routine
 from ..compiled.views import Matrix
-from ..families.workspace import FREE, Model
 from ..kernels.records import Parameters, Statistics
+from ..model.structure.workspace import FREE, Model
 from .regulariser import NARROW, RESOLVABLE, Regulariser, observed_rows, rounding_variance, shares_covariance, shortfall
 
 # A component's verdict is one of these, or the column in which it has no width.

@@ -15,7 +15,7 @@ from ..errors import GaussmixError
 from ..threads import each
 from .extremes import Extremes, find_extremes
 from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, Tile, lane_of, new_tile
-from .shelf import Shelf, shelf_for
+from .scratch import ScratchPool, pool_for
 from .sweep import CUTOFF, new_sweep, sweep_rows
 
 _BLOCK_COST = 1.5e7  # about half a millisecond; handing over less costs more than it saves
@@ -74,7 +74,7 @@ class Batch(NamedTuple):
             count=len(values if self.order is None else self.order),
             stride=values.strides[0],
             columns=(offsets if columns is None else offsets[columns]),
-            single=values.itemsize == 4,
+            float32=values.itemsize == 4,
         )
         for name, part in zip(self._fields, self, strict=True):
             if part is not None:
@@ -84,7 +84,7 @@ class Batch(NamedTuple):
     def extremes(self) -> tuple[Floats, Floats, bool]:
         """Each column's least and greatest value, and whether any cell is missing."""
         size = Size(1, self.values.shape[1], Form.DIAGONAL)
-        with shelf_for(size).lend(_extremes_scratch, size) as (lanes, tile, extremes):
+        with pool_for(size).lend(_extremes_scratch, size) as (lanes, tile, extremes):
             lanes[0], lanes[1], lanes[2] = np.inf, -np.inf, 0
             find_extremes(self.rows(), tile, extremes)
             highest = lanes[1:].max(axis=2)
@@ -117,16 +117,16 @@ def split(count: int, size: Size) -> list[tuple[int, int]]:
 class Blocks:
     """Runs a job on each block of some rows, with scratch for each thread."""
 
-    def __init__(self, rows: Rows, size: Size, threads: int | None, shelf: Shelf | None = None) -> None:
+    def __init__(self, rows: Rows, size: Size, threads: int | None, pool: ScratchPool | None = None) -> None:
         self.rows, self.size, self.threads = rows, size, threads
         self.bounds = split(rows.count, size)
-        self._shelf = shelf or shelf_for(size)
+        self._pool = pool or pool_for(size)
 
     def map(self, job: Callable[[Sweep, int, int], Any], densities: Densities) -> list[Any]:
         size, lane = self.size, lane_of(densities)
 
         def run(bounds: tuple[int, int]) -> Any:
-            with self._shelf.lend(new_sweep, size, lane) as sweep:
+            with self._pool.lend(new_sweep, size, lane) as sweep:
                 sweep.rows, sweep.densities = self.rows, densities
                 try:
                     return job(sweep, *bounds)

@@ -19,24 +19,24 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
     k, d = parameters.means.shape
     log_determinant = 0.0
     for j in range(k):
-        sharpness = densities.sharpness[j]
+        precision_diagonals = densities.precision_diagonals[j]
         copy(parameters.means[j], densities.means[j])
         if len(factors) == 0:
             copy(parameters.means[j], densities.centres[j])
             log_determinant = 0.0
             for c in range(d):
-                sharpness[c] = 1 / covariances[j, 0, c]
-                densities.scales[j, c] = math.sqrt(sharpness[c])
-                log_determinant -= math.log(sharpness[c])
+                precision_diagonals[c] = 1 / covariances[j, 0, c]
+                densities.scales[j, c] = math.sqrt(precision_diagonals[c])
+                log_determinant -= math.log(precision_diagonals[c])
         elif j < len(factors):
             log_determinant = cholesky(covariances[j], factors[j])
             invert_lower(factors[j])
-            fill(sharpness, 0.0)
+            fill(precision_diagonals, 0.0)
             for i in range(d):
                 for c in range(i + 1):
-                    sharpness[c] += factors[j, i, c] * factors[j, i, c]
+                    precision_diagonals[c] += factors[j, i, c] * factors[j, i, c]
         else:
-            copy(densities.sharpness[0], sharpness)
+            copy(densities.precision_diagonals[0], precision_diagonals)
         if not math.isfinite(log_determinant):
             return False
         densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2

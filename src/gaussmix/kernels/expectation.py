@@ -5,7 +5,7 @@ from ..compiled.calls import allow_interrupt, check_index
 from ..compiled.functions import any_above, choose, exp, finite, log
 from ..compiled.routines import routine
 from ..compiled.views import LaneMatrix, LaneVector
-from .records import CHUNK, CHUNK_VECTORS, DOUBT, ENTROPY, LOGLIK, Sweep, Tile
+from .records import CHUNK, CHUNK_VECTORS, ENTROPY, LOGLIK, MAP_ENTROPY, Sweep, Tile
 
 _PANEL_ROWS = 4
 _PANEL = Shape(_PANEL_ROWS, CHUNK_VECTORS)
@@ -166,10 +166,10 @@ def find_posteriors(sweep: Sweep) -> None:
         store(tile.scale, t, scale)
         loglik += weights * top
         entropy -= scale * information
-    totals, doubt = sweep.statistics.totals, _sum_logs(tile, len(sweep.rows.weights) > 0)
-    totals[LOGLIK] += total(loglik) + doubt
-    totals[ENTROPY] += total(entropy) + doubt
-    totals[DOUBT] += doubt
+    totals, map_entropy = sweep.statistics.totals, _sum_logs(tile, len(sweep.rows.weights) > 0)
+    totals[LOGLIK] += total(loglik) + map_entropy
+    totals[ENTROPY] += total(entropy) + map_entropy
+    totals[MAP_ENTROPY] += map_entropy
 
 
 @routine

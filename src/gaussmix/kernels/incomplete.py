@@ -81,7 +81,9 @@ def _condition_on_sum(sweep: Sweep, j: int, r: int, start: int, stop: int, first
     slopes, filled, gain = sweep.densities.slopes[r], sweep.tile.altered, explained[sweep.gaps.known_sums]
     for a in range(gaps):
         gain[a] = (
-            0.0 if len(conditional) else slopes[missing[first + a]] / sweep.densities.sharpness[j, missing[first + a]]
+            0.0
+            if len(conditional)
+            else slopes[missing[first + a]] / sweep.densities.precision_diagonals[j, missing[first + a]]
         )
         for b in range(gaps if len(conditional) else 0):
             gain[a] += conditional[a, b] * slopes[missing[first + b]]
@@ -142,7 +144,7 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
             conditional[a, b] = precision[missing[first + a], missing[first + b]]
     log_determinant = _invert(conditional, correlated)
     for a in range(gaps - correlated):
-        log_determinant += math.log(densities.sharpness[j, missing[first + a]])
+        log_determinant += math.log(densities.precision_diagonals[j, missing[first + a]])
     # A chunk may spill into later runs, which overwrite it.
     for t in range(start, stop, span(x, CHUNK)):
         for c in range(d):
@@ -217,7 +219,7 @@ def fill_in(sweep: Sweep, j: int) -> None:
                 for b in range(a + 1):
                     second[column, missing[first + b]] += count * gaps.conditional[a, b]
             else:
-                second[0, column] += count / sweep.densities.sharpness[j, column]
+                second[0, column] += count / sweep.densities.precision_diagonals[j, column]
             for i in range(gaps.known_sums):
                 for b in range(0 if len(gaps.conditional) else a, a + 1):
                     at = column if len(gaps.conditional) else 0

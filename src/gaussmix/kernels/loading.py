@@ -25,12 +25,12 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
         ids[t], weights[t] = ids[count - 1], 0
     for t in range(count if CHECKED else 0):
         check_index(ids[t], rows.length)
-    if stride == (4 if rows.single else 8) and len(order) == 0 and count == padded:
-        _copy_columns(tile.x, rows.address + start * stride, count, rows.columns, rows.single)
+    if stride == (4 if rows.float32 else 8) and len(order) == 0 and count == padded:
+        _copy_columns(tile.x, rows.address + start * stride, count, rows.columns, rows.float32)
     else:
         for t in range(padded):
             offsets[t] = ids[t] * stride
-        _gather_cells(tile.x, rows.address, offsets, padded, rows.columns, rows.single)
+        _gather_cells(tile.x, rows.address, offsets, padded, rows.columns, rows.float32)
 
     if len(rows.weights):
         for t in range(count):
@@ -41,11 +41,11 @@ def load_tile(rows: Rows, tile: Tile, start: int, stop: int) -> None:
 
 
 @routine
-def _copy_columns(x: LaneMatrix, address: int, count: int, columns: Indices, single: bool) -> None:
+def _copy_columns(x: LaneMatrix, address: int, count: int, columns: Indices, float32: bool) -> None:
     """For a single column or a data frame, whose cells already lie as in a tile."""
     for c in range(len(columns)):
         column = x[c]
-        if single:
+        if float32:
             singles = vector_at(np.float32(0), address + columns[c], count)
             for t in range(count):
                 column[t] = singles[t]
@@ -56,11 +56,11 @@ def _copy_columns(x: LaneMatrix, address: int, count: int, columns: Indices, sin
 
 
 @routine
-def _gather_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, single: bool) -> None:
+def _gather_cells(x: LaneMatrix, address: int, offsets: Indices, count: int, columns: Indices, float32: bool) -> None:
     for t in range(0, count, span(x, VECTOR)):
         picks = lane_offsets(x, offsets, t)
         for c in range(len(columns)):
-            if single:
+            if float32:
                 store(x, (c, t), gather_at(x, np.float32(0), address + columns[c], picks))
             else:
                 store(x, (c, t), gather_at(x, 0.0, address + columns[c], picks))

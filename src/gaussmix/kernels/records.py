@@ -90,7 +90,7 @@ class Rows(Struct):
     stride: int
     columns: Indices  # byte offsets within a row
     nearby: bool  # consecutive rows lie close together
-    single: bool  # float32 cells
+    float32: bool  # float32 cells
     order: Indices  # the order in which to visit the rows
     weights: Vector
     labels: Indices  # the known component, or -1
@@ -124,7 +124,7 @@ class Densities(Struct):
     constants: LaneVector  # each weighted component's log density at its mean; then the noise's
     means: LaneMatrix
     factors: LaneMatrices  # inverse Cholesky factors; one alone if tied
-    sharpness: Matrix  # the diagonals of the precisions
+    precision_diagonals: Matrix  # the diagonals of the precisions
     precisions: Matrices  # filled in for incomplete rows, and otherwise on request
     inverted: bool
     incomplete: bool
@@ -150,7 +150,7 @@ def new_densities(size: Size, lane: Any = np.float64) -> Densities:
         constants=np.zeros(k + noise, lane),
         means=np.zeros((k, d + PAD), lane),
         factors=np.zeros((distinct, d, d), lane),
-        sharpness=np.zeros((k, d)),
+        precision_diagonals=np.zeros((k, d)),
         precisions=np.zeros((distinct, d, d)),
         origin=np.zeros(d + PAD, lane),
         basis=np.zeros((d + PAD if sharing else 0, d), lane),
@@ -171,7 +171,7 @@ class Statistics(Struct):
     """Sums over rows, weighted by posteriors and taken about the current means. `values` add."""
 
     values: Vector
-    totals: Vector  # at LOGLIK, ENTROPY and DOUBT
+    totals: Vector  # at LOGLIK, ENTROPY and MAP_ENTROPY
     counts: Vector
     first: Matrix
     second: Matrices  # lower triangles, or diagonals; for a tied covariance only their sum is meaningful
@@ -180,7 +180,7 @@ class Statistics(Struct):
 
 LOGLIK = 0
 ENTROPY = 1
-DOUBT = 2  # minus the log of each row's largest posterior
+MAP_ENTROPY = 2  # minus the log of each row's largest posterior
 
 
 def new_statistics(size: Size) -> Statistics:

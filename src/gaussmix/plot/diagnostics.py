@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from ..agreement import Confusion
 from ..checks import Floats
 from ..errors import GaussmixError
-from ..fitting.selection import Selection
 from ..results import CRITERIA, Fit
+from ..verbs.selection import Selection
 from .lettering import write_ticks
 from .style import COLOURS, DISTINCT, INK, MARKERS, Entry, legend, prepare, remark
 

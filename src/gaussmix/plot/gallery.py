@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import agreement
-from ..fitting.selection import Selection
 from ..intervals import Intervals
 from ..results import Fit
 from ..tables import Table
 from ..tables.splitting import split_off
+from ..verbs.selection import Selection
 from .diagnostics import confusion, criteria, trace
 from .figures import SIZE, FittedFigure
 from .histograms import histogram

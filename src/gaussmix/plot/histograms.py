@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from ..checks import Floats, finite_array, whole_number
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
+from ..model.mixture import Mixture
 from .binning import bars, choose_edges
 from .framing import report_strays
 from .lettering import write

@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 
 from ..checks import Floats
-from ..distribution.mixture import Mixture
+from ..model.mixture import Mixture
 from .lettering import write
 from .style import COLOURS, DISTINCT, INK, MARKERS, component_names, component_styles
 from .views import Plane

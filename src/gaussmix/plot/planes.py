@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..distribution.mixture import Mixture
+from ..model.mixture import Mixture
 from .framing import report_strays
 from .marks import draw_rows
 from .outlines import draw_components, ellipses

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from ..checks import Floats, Integers, plural
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
-from ..fitting.selection import Selection
 from ..intervals import Intervals
+from ..model.mixture import Mixture
 from ..results import Fit
 from ..tables import as_table, row_weights
 from ..tables.splitting import split_off
 from ..tables.table import find_columns
+from ..verbs.selection import Selection
 from .style import component_styles
 
 Model = Fit | Mixture | Selection

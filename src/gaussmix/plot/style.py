@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
 from ..checks import Integers
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
+from ..model.mixture import Mixture
 from .figures import new_figure
 from .lettering import write
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..distribution.mixture import Mixture
 from ..errors import GaussmixError
+from ..model.mixture import Mixture
 from .scene import Scene
 
 _MOST_PROJECTED = 100  # columns; a wide diagonal model would not fit in memory as matrices

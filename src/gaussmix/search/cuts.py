@@ -57,7 +57,9 @@ def _gather(search: SearchState, worker: Worker, j: int) -> int:
             count += 1
     for c in range(len(mean)):
         width = cell_width(worker.run.regulariser.resolution[c], mean[c], 0.0)
-        for t in range(count if width**2 * worker.sweep.densities.sharpness[j, c] > (_BIN / BINS) ** 2 else 0):
+        for t in range(
+            count if width**2 * worker.sweep.densities.precision_diagonals[j, c] > (_BIN / BINS) ** 2 else 0
+        ):
             offsets[c, t] += width * (uniform(worker) - 0.5)
     return count
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ..distribution.components import Components
+from ..model.components import Components
 from ..threads import each
 from .search import Search
 

@@ -39,7 +39,11 @@ def find_mergers(search: SearchState, worker: Worker) -> None:
 
 @routine
 def _find_partners(search: SearchState, worker: Worker) -> None:
-    means, precisions, closeness = search.mixture.means, worker.sweep.densities.sharpness, worker.run.model.volumes
+    means, precisions, closeness = (
+        search.mixture.means,
+        worker.sweep.densities.precision_diagonals,
+        worker.run.model.volumes,
+    )
     k, d = means.shape
     for j in range(k):
         for other in range(k):

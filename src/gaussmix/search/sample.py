@@ -7,9 +7,9 @@ import numpy as np
 from ..checks import Floats, Integers
 from ..em.problem import Problem
 from ..em.resolution import WIDEST
-from ..families.workspace import FIXED
 from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES, Form
+from ..model.structure.workspace import FIXED
 from .state import Geometries
 
 _TILE_ROWS = 384

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Integers
-from ..distribution.components import Components
 from ..em.loop import REGULARISED
-from ..em.outcome import SCORE, Outcome, Record, new_records
+from ..em.outcome import SCORE, Outcome, OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
 from ..em.runner import Runner, lend_runner
 from ..kernels.batch import Batch
 from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
+from ..model.components import Components
 from ..threads import each
 from . import policy
 from .cuts import BINS
@@ -33,7 +33,7 @@ _UPDATE_COST = 500  # for each parameter, besides the matrix products
 _PATTERN_COST = 600  # for each column and component, to condition on one pattern of gaps
 
 
-class Plan(NamedTuple):
+class Effort(NamedTuple):
     """When a search stops."""
 
     patience: float  # failed attempts in a row
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
     stops_if_evident: bool
 
     @classmethod
-    def of(cls, problem: Problem, effort: float, labels: Integers | None = None, share: float = 1) -> "Plan":
+    def of(cls, problem: Problem, effort: float, labels: Integers | None = None, share: float = 1) -> "Effort":
         """Among other searches, one gets only a `share` of the effort."""
         distinct_roles = labels is not None or bool(problem.bindings)
         spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)
@@ -101,7 +101,7 @@ class Search:
     def __init__(self, problem: Problem, sample: Sample, seed: int, threads: int = 1) -> None:
         self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect)
         self.sample, self._threads = sample, threads
-        self._record = Record(values=new_records(problem.size))
+        self._record = OutcomeRow(values=new_records(problem.size))
         self._state = new_state(problem, sample.count, sample.batch.labels is not None, seed)
         self._state.best = self._record
         self._rows: Rows | None = None
@@ -129,10 +129,10 @@ class Search:
                 policy.consider(state, worker)
         return self.score > before + 2 * policy.TOL
 
-    def plan(self, effort: float, share: float = 1) -> Plan:
-        return Plan.of(self.problem, effort, self.sample.batch.labels, share)
+    def plan(self, effort: float, share: float = 1) -> Effort:
+        return Effort.of(self.problem, effort, self.sample.batch.labels, share)
 
-    def explore(self, plan: Plan, report: Callable[[], None] = lambda: None) -> None:
+    def explore(self, plan: Effort, report: Callable[[], None] = lambda: None) -> None:
         """A scout on a few of the rows, which is enough for clear data; then attempts until the policy stops."""
         state = self._state
         state.patience, state.stops_if_evident, state.budget = plan.patience, plan.stops_if_evident, np.inf
@@ -151,7 +151,7 @@ class Search:
                     policy.consider(state, workers[i])
                 report()
 
-    def _scouted(self, plan: Plan, report: Callable[[], None]) -> bool:
+    def _scouted(self, plan: Effort, report: Callable[[], None]) -> bool:
         """Whether the optimum of a few of the rows is evident on all of them. Otherwise it is the first start."""
         problem, state = self.problem, self._state
         step = self.sample.count // max(_SCOUT_ROWS * problem.k, 3 * problem.parameter_count)

@@ -8,18 +8,18 @@ from ..checks import Floats, Integers
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrices, Matrix, Vector, address_of
-from ..distribution.components import Components
-from ..em.outcome import Record, new_records
+from ..em.outcome import OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
 from ..kernels.batch import Batch
 from ..kernels.matrices import copy
 from ..kernels.records import Rows
+from ..model.components import Components
 from .policy import consider, explore, follow
 from .sample import padded
-from .search import Plan, new_state, working
+from .search import Effort, new_state, working
 from .state import Geometries, SearchState, Worker
 
-_NO_SEARCH = Plan(0, 0, False)
+_NO_SEARCH = Effort(0, 0, False)
 
 
 class _Jobs(Struct):
@@ -52,7 +52,7 @@ class Stack(NamedTuple):
         starts: Floats | None = None,
         geometries: Geometries | None = None,
         seed: int = 0,
-        plan: Plan = _NO_SEARCH,
+        plan: Effort = _NO_SEARCH,
         traces: Floats | None = None,
     ) -> Floats:
         """The record of the best run on each data set: from `starts`, and with `geometries` from a search."""
@@ -65,7 +65,7 @@ class Stack(NamedTuple):
         rows = Batch(jobs.values[0], labels=self.labels, intervals=self.intervals, order=order).rows()
         state = new_state(problem, length, self.labels is not None, seed)
         state.patience, state.stops_if_evident, state.budget = plan.patience, plan.stops_if_evident, np.inf
-        state.geometries, state.best = geometries, Record()
+        state.geometries, state.best = geometries, OutcomeRow()
         with working(problem, rows, stopping, geometries) as (_, worker):
             _run_jobs(state, worker, jobs)
         return records

@@ -10,11 +10,11 @@ from ..compiled.views import Matrix, Vector, flat
 from ..em.loop import REGULARISED, enter_stage
 from ..em.problem import NOISE_SHARE
 from ..em.regulariser import set_ridges, weigh_evidence
-from ..families.maximise import maximise
 from ..kernels.densities import prepare
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK
 from ..kernels.sweep import sweep_rows
+from ..model.structure.maximise import maximise
 from .state import Geometries, SearchState, Worker, uniform
 
 LLOYD_STEPS = 3
@@ -127,7 +127,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
             break
     enter_stage(run, REGULARISED)
     weigh_evidence(run.regulariser, run.model, run.statistics, run.history.rows)
-    set_ridges(run.regulariser, run.model, hard, run.densities.sharpness, True)
+    set_ridges(run.regulariser, run.model, hard, run.densities.precision_diagonals, True)
     maximise(run.model, run.statistics, hard, run.trial)
     if len(hard.weights) > k:
         run.trial.weights[k] = max(run.trial.weights[k], NOISE_SHARE)

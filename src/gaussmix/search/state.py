@@ -6,7 +6,7 @@ from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Indices, Matrices, Matrix, Vector
 from ..em.loop import Run
-from ..em.outcome import Record
+from ..em.outcome import OutcomeRow
 from ..kernels.records import Parameters, Sweep
 
 NEIGHBOURS = 3  # with which a component may merge
@@ -54,7 +54,7 @@ class SearchState(Struct):
     patience: float  # failed attempts in a row
     budget: float  # sweeps
 
-    best: Record
+    best: OutcomeRow
     mixture: Parameters  # of the best
     review: Review
     reviewed: bool
@@ -70,7 +70,7 @@ class Worker(Struct):
 
     run: Run
     sweep: Sweep
-    result: Record
+    result: OutcomeRow
     sweeps: int
     fresh: bool  # the result came from a start, not a move
     random: int

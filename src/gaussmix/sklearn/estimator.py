@@ -16,21 +16,21 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from ..checks import Floats, Integers
-from ..distribution.components import Components
-from ..distribution.mixture import Mixture
-from ..distribution.scoring import Score
 from ..errors import GaussmixError
-from ..families.table import BY_CODE, find_family
-from ..fitting.finishing import SingularError
-from ..fitting.options import Options
-from ..fitting.single import fit_data
-from ..fitting.stepwise import Stream
 from ..kernels.batch import Batch
+from ..model.components import Components
+from ..model.mixture import Mixture
+from ..model.scoring import Score
+from ..model.structure.table import BY_CODE, find_family
 from ..results import Fit
 from ..sources.memory import MemorySource
 from ..sources.weighting import WeightKind, check_weight_kind, weighted
+from ..verbs.finishing import SingularError
+from ..verbs.fit import fit_data
+from ..verbs.options import Options
+from ..verbs.stepwise import Stream
 from . import layouts
-from .runs import PlainSteps, Run
+from .runs import Initialisation, PlainSteps
 from .sampling import draw_grouped
 from .starts import drawn_start, given_parts
 
@@ -203,7 +203,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _best_run(self, batch: Batch, weight_kind: WeightKind | None) -> Run:
+    def _best_run(self, batch: Batch, weight_kind: WeightKind | None) -> Initialisation:
         k, d, layout = self.n_components, batch.values.shape[1], layouts.layout_of(self.covariance_type)
         given = given_parts(self.weights_init, self.means_init, self.precisions_init, layout, k, d)
         warm, random = self.warm_start and hasattr(self, "converged_"), check_random_state(self.random_state)
@@ -230,7 +230,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             runs.append(run)
         return max(runs, key=lambda run: run.lower_bound)
 
-    def _fresh_run(self, batch: Batch, options: Options, given: dict[str, Floats], random: Any) -> Run:
+    def _fresh_run(self, batch: Batch, options: Options, given: dict[str, Floats], random: Any) -> Initialisation:
         start: Mixture | Floats | None
         if len(given) == 3:
             start = Mixture._of(Components(**given))
@@ -244,19 +244,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             if given.keys() - {"means"}:  # the library's own start supplies the other parts
                 own = self._fit_data(batch, replace(options, max_iter=0), start).mixture
                 start = Mixture._of(own._wide._replace(**given))
-        return Run.of(self._fit_data(batch, options, start), options)
+        return Initialisation.of(self._fit_data(batch, options, start), options)
 
-    def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Run:
+    def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Initialisation:
         """With `tol`, the first change is measured from where the last fit stopped."""
         start = self._mixture(_FOR_SCORES)
         self._check_component_count(start)
         if options.tol and options.max_iter != 0:
-            first = Run.of(self._fit_data(batch, replace(options, max_iter=1), start), options)
+            first = Initialisation.of(self._fit_data(batch, replace(options, max_iter=1), start), options)
             if abs(first.lower_bound - earlier_bound) < options.tol:
                 return first._replace(converged=True)
             if options.max_iter == 1:
                 return first
-        return Run.of(self._fit_data(batch, options, start), options)
+        return Initialisation.of(self._fit_data(batch, options, start), options)
 
     def _fit_data(self, batch: Batch, options: Options, start: Any) -> Fit:
         try:

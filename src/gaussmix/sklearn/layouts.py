@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
-from ..distribution.mixture import Mixture
-from ..families.table import find_family
 from ..kernels.records import Form
+from ..model.mixture import Mixture
+from ..model.structure.table import find_family
 
 
 @cache

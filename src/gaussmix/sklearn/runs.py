@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from ..em.problem import Stopping
-from ..fitting.options import Options
 from ..results import Fit
+from ..verbs.options import Options
 
 
 class PlainSteps(Options):
@@ -16,13 +16,13 @@ class PlainSteps(Options):
         return stopping._replace(tol=stopping.tol * n, textbook=True)
 
 
-class Run(NamedTuple):
+class Initialisation(NamedTuple):
     fit: Fit
     converged: bool
     lower_bounds: list[float]  # the mean log-likelihood before each step
 
     @classmethod
-    def of(cls, fit: Fit, options: Options) -> "Run":
+    def of(cls, fit: Fit, options: Options) -> "Initialisation":
         # The library's own test takes one more step to see that nothing is left to gain, and discards it.
         looked_ahead = fit.converged and not isinstance(options, PlainSteps)
         return cls(fit, fit.converged, (fit.trace[: fit.n_iter + looked_ahead] / fit.n).tolist())

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..checks import Floats, Integers
-from ..distribution.components import Components
-from ..distribution.sampling import draw, fast_generator
+from ..model.components import Components
+from ..model.sampling import draw, fast_generator
 from ..threads import thread_count
 
 

@@ -8,8 +8,8 @@ from sklearn import mixture
 from sklearn.utils import check_array
 
 from ..checks import Floats
-from ..distribution.components import Components
 from ..errors import GaussmixError
+from ..model.components import Components
 from .layouts import holds_matrices, inverse, shape_of, unpacked
 
 

@@ -49,12 +49,12 @@ def _values(frame: nw.DataFrame[Any]) -> np.ndarray:
     ]:
         raise GaussmixError(_not_numeric(frame, unusable))
 
-    single = all(dtype == nw.Float32 for dtype in schema.values())
-    precision = np.float32 if single else np.float64
+    float32 = all(dtype == nw.Float32 for dtype in schema.values())
+    precision = np.float32 if float32 else np.float64
     if frame.implementation.is_pandas() and all(dtype.is_numeric() or dtype == nw.Boolean for dtype in schema.values()):
         # pandas hands over one block of floats as a view, and fills in NaN for its own NA.
         return frame.to_native().to_numpy(dtype=precision)
-    if frame.implementation.is_polars() and (single or all(dtype == nw.Float64 for dtype in schema.values())):
+    if frame.implementation.is_polars() and (float32 or all(dtype == nw.Float64 for dtype in schema.values())):
         return frame.to_numpy()
     values = np.empty(frame.shape, precision, order="F")
     for j, column in enumerate(frame.iter_columns()):

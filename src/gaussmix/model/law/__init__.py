@@ -1,0 +1,1 @@
+"""The law of a component: where its rows lie, given its covariance."""

@@ -1,0 +1,1 @@
+"""How the components are mixed: their weights, and the noise."""

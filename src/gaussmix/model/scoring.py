@@ -1,0 +1,106 @@
+"""Scoring rows under a mixture, on the sweep's own code."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats, Integers
+from ..compiled.routines import Routine
+from ..errors import GaussmixError
+from ..kernels.batch import Batch, Blocks
+from ..kernels.densities import prepare
+from ..kernels.records import NO_SLOPES, Cells, Densities, Size, Sweep, new_densities, new_parameters
+from ..kernels.scoring import Scores, impute_rows, score_rows
+from ..kernels.scratch import ScratchPool, pool_for
+from .components import Components
+from .noise import Noise
+
+Score = Literal["log_density", "labels", "uncertainty", "posteriors"]
+_CUTOFFS = {"posteriors": -700.0, "labels": -1.0}  # small posteriors are reported, down to underflow
+
+
+def set_noise(densities: Densities, noise: Noise | None) -> None:
+    if noise:
+        densities.noise_log_density = noise.log_density
+        densities.noise_log_widths[:] = np.log(noise.widths)
+
+
+class Scorer:
+    """Evaluates components on `columns` of a table. If there is noise, its weight follows theirs."""
+
+    def __init__(
+        self,
+        components: Components,
+        noise: Noise | None = None,
+        columns: Integers | None = None,
+        names: tuple[str, ...] | None = None,
+        threads: int | None = None,
+        slopes: Floats = NO_SLOPES,
+    ) -> None:
+        # Where distances overflow, the kernels give all classes one very low log density, whatever their weights.
+        # So classes of weight 0 are left out, unless no Gaussian would remain.
+        k, weights = len(components.means), components.weights
+        self._classes, self._kept = (
+            len(weights),
+            np.flatnonzero(weights) if weights[:k].any() else np.arange(len(weights)),
+        )
+        if len(self._kept) < self._classes:
+            components = components.take(self._kept[self._kept < k])._replace(weights=weights[self._kept])
+            noise = noise if k in self._kept else None
+        self._components, self._noise, self._columns = components, noise, columns
+        self._names, self._threads, self._slopes = names, threads, slopes
+        self._prepared: dict[Cells, tuple[Size, Densities, ScratchPool]] = {}
+
+    def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
+        rows = len(batch.values)
+        result: NDArray[Any]
+        if wanted == "posteriors":
+            result = np.zeros((rows, len(self._components.weights)))
+        else:
+            result = np.empty(rows, np.int64 if wanted == "labels" else np.float64)
+        scores, cutoff = Scores(**{wanted: result}), _CUTOFFS.get(wanted, -38.0)
+        self._run(score_rows, batch, Cells.EXACT if batch.intervals is None else Cells.INTERVALS, scores, cutoff)
+        if scores.invalid:
+            batch.refuse_infinities(self._names)
+            self._run(score_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, cutoff)
+        return result if len(self._kept) == self._classes else self._for_all_classes(result, wanted)
+
+    def impute(self, batch: Batch) -> NDArray[np.float64]:
+        """The modelled columns, with conditional means in place of missing cells."""
+        batch.refuse_infinities(self._names)
+        imputed = np.array(
+            batch.values if self._columns is None else batch.values[:, self._columns], np.float64, order="C"
+        )
+        np.copyto(imputed, 0.0, where=np.isnan(imputed))
+        scores = Scores(imputed=imputed, noise_centre=self._noise.mean if self._noise else np.zeros(0))
+        self._run(impute_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, -38.0)
+        return imputed
+
+    def _for_all_classes(self, result: NDArray[Any], wanted: Score) -> NDArray[Any]:
+        if wanted == "posteriors":
+            wide = np.zeros((len(result), self._classes))
+            wide[:, self._kept] = result
+            return wide
+        return np.append(self._kept, -1)[result] if wanted == "labels" else result
+
+    def _run(self, kernel: Routine[..., None], batch: Batch, cells: Cells, scores: Scores, cutoff: float) -> None:
+        def job(sweep: Sweep, start: int, stop: int) -> None:
+            sweep.cutoff = cutoff
+            kernel(sweep, scores, start, stop)
+
+        size, densities, pool = self._prepared.get(cells) or self._prepare(cells)
+        Blocks(batch.rows(self._columns), size, self._threads, pool).map(job, densities)
+
+    def _prepare(self, cells: Cells) -> tuple[Size, Densities, ScratchPool]:
+        components = self._components
+        k, d = components.means.shape
+        size = Size(k, d, components.form, self._noise is not None, cells)
+        parameters, densities = new_parameters(size), new_densities(size)
+        parameters.weights[:], parameters.means[:], parameters.covariances[:] = components
+        set_noise(densities, self._noise)
+        densities.slopes = self._slopes
+        if not prepare(parameters, densities):
+            raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")
+        self._prepared[cells] = size, densities, pool_for(size)
+        return self._prepared[cells]

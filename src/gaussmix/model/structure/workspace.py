@@ -1,0 +1,58 @@
+"""Everything that the M step knows about the model."""
+
+from collections.abc import Callable
+from typing import Self
+
+from ...compiled.structs import Struct
+from ...compiled.views import Indices, Matrices, Matrix, Vector
+from ...kernels.records import Densities, Parameters
+
+
+class Ties(Struct):
+    """Constraints on one kind of parameter, with an entry for each component."""
+
+    groups: Indices  # FREE, FIXED, or the first component that shares this one's value
+    multiples: Vector
+    values: Matrix  # the fixed values, flattened
+
+
+FREE = -1
+FIXED = -2
+
+
+class Model(Struct):
+    # The family: the covariance update, and the rule that it applies to the spectra.
+    update: Callable[[Self, Matrices], None]
+    rule: Callable[[Self], None]
+    precision: float  # the gain in log-likelihood for each row at which an iterative update stops
+
+    # What regularisation adds: rows with a common covariance, and then a variance in each column.
+    pseudo_rows: Vector
+    pseudo_covariance: Matrix
+    ridges: Matrix
+    jitter: float  # a share of each variance, which keeps a covariance of lower rank positive definite
+
+    # A conjugate prior, as pseudo-rows that every component receives.
+    prior_mean: Vector
+    prior_mean_count: float
+    prior_scatter: Matrix
+    prior_count: float
+    find_log_prior: Callable[[Self, Parameters, Densities], None] | None
+    log_prior: float
+
+    constrain_means: Callable[[Self, Vector, Parameters, Parameters], None] | None
+    constrain_covariances: Callable[[Self, Matrices], None] | None
+    weight_ties: Ties
+    mean_ties: Ties
+    covariance_ties: Ties
+
+    # Scratch. The axes persist, since the last ones are a good start for the next.
+    shares: Vector  # the components' weights in the covariance update; they add up to 1
+    counts: Vector
+    oriented: bool
+    axes: Matrices
+    spectra: Matrix
+    rotated: Matrices
+    volumes: Vector
+    vectors: Matrix
+    squares: Matrices

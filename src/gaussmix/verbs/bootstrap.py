@@ -1,0 +1,238 @@
+"""`bootstrap`: standard errors and intervals for a fit's parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import Floats, Integers, number, plural, whole_number
+from ..display import Listing, Summarised
+from ..em.loop import CONVERGED, EXACT, REGULARISED
+from ..em.outcome import IS_REGULARISED, STATUS, components_of, verdicts_of
+from ..em.problem import Problem, Stopping
+from ..em.verdict import HEALTHY
+from ..errors import GaussmixError
+from ..model.components import Components
+from ..model.structure.table import BY_CODE
+from ..model.univariate import Line
+from ..notes import Note
+from ..results import Fit
+from ..search.stack import Stack, flattened
+from ..sources.labels import Classes
+from ..sources.opening import open_source
+from ..sources.weighting import WeightKind
+from .finishing import run_on_all_rows
+from .fit import starting_point
+from .limits import check_memory
+from .options import Options
+from .replicates import resampler, run_replicates, simulator
+from .survey import Survey
+
+# A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
+_STOPPING = Stopping(max_steps=500, tol=1e-3, calm=0.03, releases=False, stops_if_empty=True)
+
+
+class Estimates(NamedTuple):
+    """A value for each parameter, in the shapes of a `Mixture`'s."""
+
+    weights: Floats
+    means: Floats
+    sds: Floats
+    covariances: Floats
+    thresholds: Floats | None
+    """In one dimension."""
+
+    def apply(self, function: Callable[[Floats], Floats]) -> "Estimates":
+        return Estimates._make(None if values is None else function(values) for values in self)
+
+
+class Bounds(NamedTuple):
+    """Both ends of the intervals. `bounds.means` is `bounds.lower.means` stacked on `bounds.upper.means`."""
+
+    lower: Estimates
+    upper: Estimates
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Estimates._fields:
+            raise AttributeError(name)
+        ends = [getattr(end, name) for end in self]
+        return None if ends[0] is None else np.stack(ends)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bootstrap(Summarised):
+    fit: Fit
+    samples: Estimates
+    """The usable replicates' parameters, along the first axis."""
+    replicates: int
+    failed: int
+    """Replicates that collapsed or did not converge, and are left out."""
+    parametric: bool
+
+    @cached_property
+    def se(self) -> Estimates:
+        """The standard errors."""
+        return self.samples.apply(lambda values: _where_defined(values, lambda v: (v - v[0]).std(axis=0, ddof=1)))
+
+    def interval(self, level: float = 0.95) -> Bounds:
+        """Percentile intervals."""
+        tail = (1 - number(level, "level", 0, 1)) / 2
+
+        def end(share: float) -> Estimates:
+            return self.samples.apply(lambda values: _where_defined(values, lambda v: np.quantile(v, share, axis=0)))
+
+        return Bounds(end(tail), end(1 - tail))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = []
+        if self.failed:
+            notes.append(
+                f"{self.failed:,} of {self.replicates:,} replicates collapsed or did not converge, and are left out."
+            )
+        if self.samples.thresholds is not None and (absent := np.isnan(self.samples.thresholds).any(axis=1).sum()):
+            notes.append(
+                f"In {plural(absent, 'replicate')} a threshold did not exist; its error comes from the others."
+            )
+        return tuple(notes)
+
+    @property
+    def table(self) -> Listing:
+        """The weights, means, sds and thresholds, with their standard errors and 95% intervals."""
+        mixture, bounds, rows = self.fit.mixture, self.interval(), []
+        for kind in ("weights", "means", "sds") + (("thresholds",) if mixture.d == 1 else ()):
+            estimates = mixture.thresholds() if kind == "thresholds" else getattr(mixture, kind)
+            for at, estimate in np.ndenumerate(estimates):
+                column = (mixture.columns[at[1]] if mixture.columns else str(at[1])) if at[1:] else None
+                se, lower, upper = (float(getattr(values, kind)[at]) for values in (self.se, *bounds))
+                rows.append(
+                    {
+                        "parameter": kind[:-1],
+                        "component": at[0],
+                        "column": column,
+                        "estimate": float(estimate),
+                        "se": se,
+                        "lower": lower,
+                        "upper": upper,
+                    }
+                )
+        return Listing.of_rows(rows)
+
+    def summary(self) -> list[str | Listing]:
+        kind = "Parametric" if self.parametric else "Resampled"
+        title = f"{kind} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
+        return [title, self.table, *(Note("Note: ", note) for note in self.notes)]
+
+
+def _where_defined(values: Floats, summarise: Callable[[Floats], Any]) -> Floats:
+    if not np.isnan(values).any():
+        return summarise(values)
+    defined = [column[~np.isnan(column)] for column in values.T]
+    return np.array([summarise(column) if len(column) > 1 else np.nan for column in defined])
+
+
+def bootstrap(
+    fit: Fit,
+    data: Any,
+    replicates: int = 999,
+    *,
+    parametric: bool = False,
+    sample_weight: Any = None,
+    weight_kind: WeightKind | None = None,
+    labels: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Any = None,
+) -> Bootstrap:
+    """Refit to resampled rows, or with `parametric` to rows drawn from the fit.
+
+    `data`, `sample_weight` and `labels` must be those of the fit. Its family, constraints, prior, noise and kind
+    of weights carry over.
+    """
+    if not isinstance(fit, Fit):
+        raise GaussmixError(
+            f"bootstrap takes a Fit, such as gm.fit(data, 2) or selection.best, not a {type(fit).__name__}."
+        )
+    mixture, replicates = fit.mixture, whole_number(replicates, "replicates", 2)
+    check_memory(
+        24.0 * replicates * mixture.k * mixture.d**2,
+        f"{replicates:,} replicates",
+        "Use fewer replicates or columns.",
+    )
+    options = Options(
+        weight_kind=weight_kind or fit.weight_kind,
+        constraints=fit.constraints,
+        prior=fit.prior,
+        noise=bool(mixture.noise),
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    classes = Classes(fit.k, mixture.component_names, listed=True)
+    source, classes = open_source(
+        data, options.threads, sample_weight, labels, classes, mixture.columns, options.weight_kind
+    )
+    survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
+    if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
+        raise GaussmixError(
+            f"The fit is of {plural(fit.n, 'row')}{' with labels' * fit._partly_labelled}, and these data have "
+            f"{survey.n:,}{' with labels' * (classes.count > 0)}. "
+            "Pass the same data, sample_weight and labels as to the fit."
+        )
+    problem = survey.problem(BY_CODE[fit.covariance], fit.k)
+    start = starting_point(survey, problem, mixture)
+    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, textbook=True)).loglik
+    if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n:
+        raise GaussmixError(
+            f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
+            "Pass the same rows, in the same units."
+        )
+    stopping = _STOPPING._replace(first_stage=REGULARISED if fit._regularised else EXACT)
+
+    def refit(stack: Stack, generator: np.random.Generator) -> Components:
+        """The replicates that are no less healthy than the fit."""
+        records = stack.run(problem, stopping, flattened(problem, [start]))
+        worse = ((verdicts_of(records, problem.size) != HEALTHY) & (fit._verdicts == HEALTHY)).any(axis=1)
+        usable = (records[:, STATUS] == CONVERGED) & (records[:, IS_REGULARISED] == fit._regularised) & ~worse
+        return components_of(records[usable], problem.size)
+
+    make = simulator(survey, mixture) if parametric else resampler(survey)
+    found = Components(*map(np.concatenate, zip(*run_replicates(survey, make, refit, replicates), strict=True)))
+    usable = len(found.weights)
+    if usable < 2:
+        raise GaussmixError(
+            "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
+        )
+    order = np.arange(usable)[:, None], _matching(found, start, problem, classes.count)
+    samples = _estimates(survey, Components(*(part[order] for part in found)))
+    return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
+
+
+def _matching(replicates: Components, original: Components, problem: Problem, labelled: int) -> Integers:
+    """For each replicate, the order of its components that puts them nearest to the original ones."""
+    means, variances = replicates.means, replicates.variances
+    roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
+    distances = np.empty((len(means), problem.k, problem.k))
+    for j in range(problem.k):  # Bhattacharyya's distance, column by column
+        ratio = variances / original.variances[j]
+        apart = (means - original.means[j]) ** 2 / (variances + original.variances[j]) + np.log(
+            (2 + ratio + 1 / ratio) / 4
+        )
+        distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
+    orders = distances.argmin(axis=2)
+    for i in np.flatnonzero((np.sort(orders, axis=1) != np.arange(problem.k)).any(axis=1)):
+        from scipy.optimize import linear_sum_assignment
+
+        orders[i] = linear_sum_assignment(distances[i])[1]
+    return orders
+
+
+def _estimates(survey: Survey, replicates: Components) -> Estimates:
+    if survey.set_aside:
+        replicates = survey.set_aside.widen_components(replicates)
+    weights, means, sds = replicates.weights, replicates.means, np.sqrt(replicates.variances)
+    lines = map(Line, weights, means[..., 0], sds[..., 0])
+    thresholds = np.array([line.thresholds() for line in lines]) if survey.width == 1 else None
+    return Estimates(weights, means, sds, replicates.matrices, thresholds)

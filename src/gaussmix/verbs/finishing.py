@@ -1,0 +1,134 @@
+"""From a search's best candidate to the exact optimum on all rows, and from there to a `Fit`."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from ..checks import Floats
+from ..em.loop import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
+from ..em.outcome import Outcome
+from ..em.problem import Problem, Stopping
+from ..em.runner import Watcher, lend_runner
+from ..em.verdict import HEALTHY, NO_ROWS
+from ..errors import GaussmixError
+from ..kernels.float32 import LEAST_COLUMNS
+from ..kernels.records import Cells
+from ..model.components import Components
+from ..model.mixture import Mixture
+from ..results import Fit
+from ..search.search import Search
+from ..sources.labels import Classes, unlabelled
+from .remarks import run_notes
+from .survey import Subject, Survey
+
+
+class SingularError(GaussmixError):
+    """Only a user's own ridge can leave a covariance singular."""
+
+
+def run_on_all_rows(
+    survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
+) -> Outcome:
+    profile = survey.profile
+    float32 = (
+        survey.float32
+        and stopping.textbook
+        and problem.d >= LEAST_COLUMNS
+        and problem.cells == Cells.EXACT
+        and profile.n < 1e15
+        and max(-profile.lowest.min(), profile.highest.max()) < 1e9
+    )
+    rows = survey.source.sweeper(profile, problem.size, survey.columns)
+    traces: list[Floats] = []
+    while True:
+        with lend_runner(problem) as runner:
+            outcome = runner.run(problem, rows, start, stopping, watch, float32)
+        if outcome.status != EMPTIED:
+            break
+        search = Search(problem, survey.sample, 0)
+        if len(traces) < 2 * problem.k and search.follow([outcome.components], max_steps=1):
+            start = search.refilled(outcome.verdicts.tolist().index(NO_ROWS))
+            stopping = stopping._replace(max_steps=stopping.max_steps - len(outcome.trace))
+            traces.append(outcome.trace)
+        else:
+            stopping = stopping._replace(stops_if_empty=False)
+    if outcome.status == COLLAPSED:
+        raise SingularError("A covariance became singular. Use fewer components, a simpler family, or a prior.")
+    return outcome._replace(trace=np.concatenate([*traces, outcome.trace]), restarts=len(traces))
+
+
+def finish(
+    survey: Survey, problem: Problem, found: Outcome, stopping: Stopping, watch: Watcher | None = None
+) -> Outcome:
+    """From a search's best candidate to the optimum on all rows."""
+    if found.score == -math.inf:
+        raise SingularError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
+    degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.textbook
+    stopping = stopping._replace(first_stage=REGULARISED if degenerate and problem.ridge is None else EXACT)
+    return run_on_all_rows(survey, problem, found.components, stopping, watch)
+
+
+def as_mixture(subject: Subject, problem: Problem, components: Components, classes: Classes) -> Mixture:
+    k, noise, names = problem.k, problem.noise, classes.names
+    if noise:
+        noise = replace(noise, weight=min(components.weights[k], 1 - 1e-16))
+    if names:
+        names = (*names, *(unlabelled(j) for j in range(len(names), k)))[:k]
+    return Mixture._of(
+        components._replace(weights=components.weights[:k]),
+        noise,
+        subject.set_aside,
+        subject.names,
+        names,
+    )
+
+
+def as_fit(
+    subject: Subject,
+    problem: Problem,
+    outcome: Outcome,
+    classes: Classes,
+    keep_order: bool,
+    notes: tuple[str, ...] = (),
+) -> Fit:
+    if not keep_order:
+        order = _order(subject, problem, outcome.components.means, classes.count)
+        outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts[order])
+    options, classes_count = subject.options, len(outcome.components.weights)
+    return Fit(
+        mixture=as_mixture(subject, problem, outcome.components, classes),
+        covariance=problem.family.code,
+        n=subject.n,
+        loglik=outcome.loglik,
+        trace=outcome.trace,
+        converged=outcome.status == CONVERGED,
+        restarts=outcome.restarts,
+        n_params=problem.parameter_count,
+        entropy=min(max(1 - outcome.entropy / (subject.n * math.log(classes_count)), 0.0), 1.0)
+        if classes_count > 1
+        else 1.0,
+        constraints=options.constraints,
+        prior=options.prior,
+        weight_kind=options.weight_kind,
+        _map_entropy=outcome.map_entropy,
+        _notes=(*subject.notes, *notes, *run_notes(subject, outcome)),
+        _partly_labelled=classes.count > 0,
+        _resolution=problem.resolution,
+        _regularised=outcome.regularised,
+        _verdicts=outcome.verdicts,
+    )
+
+
+def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> list[int]:
+    """By the first column's mean, among components that neither labels nor constraints tell apart."""
+    keys = (subject.set_aside.widen(means) if subject.set_aside else means).tolist()
+    places = defaultdict(list)
+    for j in range(labelled, problem.k):
+        places[problem.bindings and problem.bindings.role(j)].append(j)
+    order = list(range(problem.k))
+    for alike in places.values():
+        for place, j in zip(alike, sorted(alike, key=keys.__getitem__), strict=True):
+            order[place] = j
+    return order

@@ -1,0 +1,68 @@
+"""The options that the public verbs share, checked once."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import number, whole_number
+from ..em.problem import Stopping, default_tol
+from ..errors import GaussmixError
+from ..model.structure.constraints import Constraints
+from ..model.structure.prior import Prior
+from ..notes import Option
+from ..sources.weighting import WeightKind, check_weight_kind
+from ..threads import thread_count
+
+_MAX_STEPS = 5000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    weight_kind: WeightKind | None = None
+    constraints: Constraints | None = None
+    prior: Prior | None = None
+    noise: bool = False
+    effort: float = 1
+    tol: float | None = None
+    max_iter: int | None = None
+    steps: int | None = None
+    seed: int = 0
+    threads: Any = None
+    progress: Any = None
+    checkpoint: str | os.PathLike[str] | None = None
+    # For the scikit-learn layer: a ridge in place of all handling of degeneracy.
+    ridge: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind in [("constraints", Constraints), ("prior", Prior)]:
+            if not isinstance(getattr(self, name), kind | None):
+                raise GaussmixError(f"{name} must be gm.{kind.__name__}(...) or None, not {getattr(self, name)!r:.60}.")
+        if not isinstance(self.noise, bool | np.bool_):
+            raise GaussmixError(
+                f"noise must be True or False, not {self.noise!r:.60}. It needs no first guess of the outliers."
+            )
+        if not (isinstance(self.progress, bool | None) or callable(self.progress)):
+            raise GaussmixError(f"progress must be True, False or a function, not {self.progress!r:.60}.")
+        if not isinstance(self.checkpoint, str | os.PathLike | None):
+            raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
+        check_weight_kind(self.weight_kind)
+        number(self.effort, "effort", 0)
+        whole_number(self.seed, "seed", 0)
+        if self.tol is not None:
+            number(self.tol, "tol", 0, closed=True)
+        for name in ("max_iter", "steps"):
+            if getattr(self, name) is not None:
+                whole_number(getattr(self, name), Option(name), 0)
+        if self.steps is not None and (self.tol is not None or self.max_iter is not None or self.effort != 1):
+            raise GaussmixError(
+                "steps takes exactly that many steps, so tol, max_iter and effort have no meaning with it."
+            )
+        self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
+
+    def stopping(self, n: float) -> Stopping:
+        if self.steps is not None:
+            return Stopping(min(self.steps, 2**60), 0.0, textbook=True, stops_if_empty=self.ridge is None)
+        max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**60)
+        return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol, stops_if_empty=self.ridge is None)

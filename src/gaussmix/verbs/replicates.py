@@ -1,0 +1,118 @@
+"""Data sets like the user's, for the bootstrap and the likelihood-ratio test."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import TypeVar
+
+import numpy as np
+
+from ..checks import Floats
+from ..errors import GaussmixError
+from ..intervals import Intervals
+from ..kernels.batch import Batch
+from ..model.mixture import Mixture
+from ..model.sampling import draw, fast_generator
+from ..search.stack import Stack
+from ..threads import each
+from .limits import check_memory
+from .progress import Progress, reporting
+from .survey import Survey
+
+Result = TypeVar("Result")
+Maker = Callable[[np.random.Generator, int], Stack]  # that many replicates
+_MOST_TOGETHER = 32
+_CELLS_TOGETHER = 50_000
+
+
+def run_replicates(
+    survey: Survey, make: Maker, use: Callable[[Stack, np.random.Generator], Result], replicates: int
+) -> list[Result]:
+    """`use` on portions of the replicates. Each has a random stream of its own, so the threads do not matter."""
+    options, done = survey.options, count(1)
+    together = int(np.clip(_CELLS_TOGETHER // (max(survey.n, survey.profile.rows) * survey.d), 1, _MOST_TOGETHER))
+    with reporting(options.progress) as report:
+
+        def run(first: int) -> Result:
+            generator = fast_generator([options.seed, first])
+            result = use(make(generator, min(together, replicates - first)), generator)
+            report(Progress("Replicates", min(next(done) * together, replicates), replicates))
+            return result
+
+        return each(run, range(0, replicates, together), options.threads)
+
+
+def _all_rows(survey: Survey) -> Batch:
+    """The rows that were used, in the modelled columns, with like gaps together."""
+    check_memory(32.0 * survey.profile.rows * survey.width, "Replicates of these data", "Use a sample of the rows.")
+    batch = survey.source.sample(survey.profile, survey.profile.rows, 0)
+    order = batch.arranged(survey.profile.incomplete).order
+    batch = batch if order is None else batch.take(order)
+    values = batch.values if survey.columns is None else batch.values[:, survey.columns]
+    return batch._replace(values=np.ascontiguousarray(values, np.float64))
+
+
+def resampler(survey: Survey) -> Maker:
+    """Rows drawn with replacement, as weights on the original ones. A sampled row keeps its weight."""
+    batch = _all_rows(survey)
+    rows, sums = len(batch.values), None if batch.sums is None else batch.sums[None]
+
+    def resample(generator: np.random.Generator, number: int) -> Stack:
+        if batch.weights is None or survey.source.sampled:
+            drawn = generator.integers(rows, size=(number, rows)) + rows * np.arange(number)[:, None]
+            counts = np.bincount(drawn.ravel(), minlength=number * rows).reshape(number, rows)
+            weights: Floats = counts * batch.frequencies
+        else:
+            weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
+        return Stack(batch.values[None], weights, batch.labels, batch.intervals, sums)
+
+    return resample
+
+
+def simulator(survey: Survey, mixture: Mixture) -> Maker:
+    """Rows drawn from the mixture, with the user's gaps or in the user's bins."""
+    batch = _all_rows(survey)
+    weights = batch.weights if survey.source.sampled else None  # which the simulated rows inherit
+    n = round(survey.n) if weights is None else len(weights)
+    if batch.labels is not None:
+        raise GaussmixError("Simulated rows cannot have the known labels. Use the resampled bootstrap.")
+    if batch.intervals is not None:
+        return _bin_simulator(batch, n, weights, mixture)
+    check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
+    if survey.profile.incomplete and batch.weights is not None and weights is None:
+        batch = batch.take(
+            np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(batch.values) - 1)
+        )
+    gaps = np.isnan(batch.values) if survey.profile.incomplete else None
+
+    def simulate(generator: np.random.Generator, number: int) -> Stack:
+        values = draw(mixture._components, mixture.noise, number * n, generator)[0].reshape(number, n, -1)
+        sums = None
+        if gaps is not None:
+            sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)
+            values[:, gaps] = np.nan
+        return Stack(values, np.ones((1, n)) if weights is None else weights[None], sums=sums)
+
+    return simulate
+
+
+def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixture) -> Maker:
+    assert batch.intervals is not None
+    lower, upper = np.unique(batch.intervals, axis=0).T
+    if (lower == upper).any() or (lower[1:] < upper[:-1]).any():
+        raise GaussmixError(
+            "Only a histogram's intervals can be simulated; these overlap or include exact values, so how they arose "
+            "is unknown. Use the resampled bootstrap."
+        )
+    edges = np.unique([-np.inf, *lower, *upper, np.inf])
+    bins = Intervals(edges[:-1], edges[1:])
+    masses, whole = mixture.pdf(bins), bins.as_batch()
+
+    def simulate(generator: np.random.Generator, number: int) -> Stack:
+        if weights is None:
+            counts = generator.multinomial(n, masses / masses.sum(), number)
+        else:
+            drawn = generator.choice(len(masses), (number, n), p=masses / masses.sum())
+            counts = np.array([np.bincount(row, weights, len(masses)) for row in drawn])
+        return Stack(whole.values[None], counts * 1.0, intervals=whole.intervals)
+
+    return simulate

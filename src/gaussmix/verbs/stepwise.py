@@ -1,0 +1,143 @@
+"""Stepwise EM (Cappé and Moulines, 2009): each batch moves running statistics, and an M step follows."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from ..em.loop import COLLAPSED
+from ..em.problem import Problem, Stopping
+from ..em.resolution import measure_resolution
+from ..em.runner import lend_runner
+from ..errors import GaussmixError
+from ..kernels.batch import Batch, Blocks
+from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, new_statistics
+from ..model.components import Components
+from ..model.mixture import Mixture
+from ..model.set_aside import SetAside
+from ..model.structure.table import find_family
+
+# The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
+# must fade, since their posteriors came from poorer parameters.
+_FADING = 4
+
+
+class Stream(NamedTuple):
+    """A fit in progress. It holds no rows."""
+
+    mixture: Mixture
+    n: float  # the weight of the rows so far
+    resolution: Floats | None = None  # None until a batch shows it
+    moments: Components | None = None  # the running statistics, as an unconstrained mixture
+
+    def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
+        """The stream after this batch, and the batch's mean log-likelihood before it."""
+        batch.refuse_infinities(None)
+        stream = self._releasing_columns(batch)
+        start, set_aside = stream.mixture._components, stream.mixture._set_aside
+        has_nan = bool(np.isnan(batch.values).any())
+        slopes = NO_SLOPES
+        if set_aside and has_nan:
+            batch, slopes = set_aside.informed(batch), set_aside.sum_slopes
+        batch = batch.arranged(has_nan)
+        rows = batch.rows(set_aside and set_aside.kept)
+        if rows.count == 0:
+            raise GaussmixError("No row of this batch has an observed value and a weight above 0. Skip the batch.")
+        (k, d), resolution = start.means.shape, stream.resolution
+        if resolution is None or len(resolution) < d:
+            resolution = _with_new_columns(self, stream, batch)
+        cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
+        problem = Problem(
+            find_family(covariance, d), k, d, stream.n + rows.count, cells, resolution, ridge, slopes=slopes
+        )
+        blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
+        with lend_runner(problem) as runner:
+            outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
+        if outcome.status == COLLAPSED:
+            raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")
+        mixture = Mixture._of(outcome.components, set_aside=set_aside)
+        return Stream(mixture, blend.n, resolution, blend.moments), blend.mean_loglik
+
+    def _releasing_columns(self, batch: Batch) -> "Stream":
+        """With every set-aside column that varies freely in this batch brought into the components."""
+        aside = self.mixture._set_aside
+        if aside is None:
+            return self
+        residuals = aside.residuals(batch.values if batch.weights is None else batch.values[batch.weights > 0])
+        reach = np.fmax.reduce(np.abs(residuals), axis=0, initial=0)
+        free = reach > aside.tolerances
+        if not free.any():
+            return self
+        kept = np.union1d(aside.kept, aside.columns[free])
+        old = np.isin(kept, aside.kept)
+        # The same wide spread in every component, so that the new columns do not sway the first posteriors.
+        components = aside._replace(tolerances=np.fmax(reach, aside.tolerances))
+        start = components.widen_components(self.mixture._components).marginal(kept)
+        slopes = np.zeros(((~free).sum(), len(kept)))
+        slopes[:, old] = aside.slopes[~free]
+        rest = SetAside(kept, aside.columns[~free], aside.intercepts[~free], slopes, aside.tolerances[~free])
+        moments = aside.widen_components(self.moments or self.mixture._components).marginal(kept)
+        return Stream(Mixture._of(start, set_aside=None if free.all() else rest), self.n, self.resolution, moments)
+
+
+def _with_new_columns(before: Stream, after: Stream, batch: Batch) -> Floats:
+    """The resolution of the modelled columns. Those that the stream has not measured yet are measured on this batch."""
+    old, new = (
+        np.arange(s.mixture.d) if (aside := s.mixture._set_aside) is None else aside.kept for s in (before, after)
+    )
+    widths = after.mixture._components.variances.min(axis=0) ** 0.5
+    measured = measure_resolution(batch.values[:, new], batch.weights, ranges=widths)
+    if before.resolution is None:
+        return measured
+    fields = max(measured.shape[1], before.resolution.shape[1])
+    result, known = (np.pad(part, [(0, 0), (0, fields - part.shape[1])]) for part in (measured, before.resolution))
+    result[np.isin(new, old)] = known
+    return result
+
+
+class _Blend:
+    """A sweeper that gives the batch's statistics mixed with the running ones."""
+
+    def __init__(self, blocks: Blocks, stream: Stream, ridge: float) -> None:
+        self._blocks, self._stream, self._ridge = blocks, stream, ridge
+        self._values: Floats | None = None
+
+    def __call__(self, densities: Densities) -> Floats:
+        if self._values is None:  # the loop asks again only to score the result, which is not needed
+            self._values = self._blended(self._blocks.statistics(densities))
+        return self._values
+
+    def _blended(self, values: Floats) -> Floats:
+        size, stream = self._blocks.size, self._stream
+        statistics, centres = new_statistics(size), stream.mixture._components.means
+        statistics.values[:] = values
+        weight = float(statistics.counts.sum())
+        self.n, self.mean_loglik = stream.n + weight, float(statistics.totals[LOGLIK]) / weight
+        kept = (stream.n / self.n) ** _FADING
+        statistics.values[:] *= (1 - kept) / weight
+
+        weights, means, covariances = self._running(size)
+        counts, first = statistics.counts, statistics.first[: size.k, : size.d]
+        second = statistics.second[:, : covariances.shape[1], : size.d]
+        shares, offsets, outer = kept * weights / weights.sum(), means - centres, partial(_outer, size)
+        counts += shares
+        first += shares[:, None] * offsets
+        second += shares[:, None, None] * (covariances + outer(offsets))
+
+        totals = counts[:, None] + 1e-100
+        shifts = first / totals
+        self.moments = Components(counts.copy(), centres + shifts, second / totals[..., None] - outer(shifts))
+        return statistics.values * self.n
+
+    def _running(self, size: Size) -> Components:
+        if self._stream.moments:
+            return self._stream.moments.stored_as(size.form)
+        fitted = self._stream.mixture._components.stored_as(size.form)
+        identity = 1.0 if size.form == Form.DIAGONAL else np.eye(size.d)
+        return fitted._replace(covariances=fitted.covariances - self._ridge * identity)
+
+
+def _outer(size: Size, vectors: Floats) -> Floats:
+    """Each vector times its transpose, stored as covariances are."""
+    return vectors[:, None] * (vectors[:, None] if size.form == Form.DIAGONAL else vectors[:, :, None])

@@ -1,0 +1,213 @@
+"""What is learned from the data before any fit, and shared by all the fits to them."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..checks import Floats, Integers, column_name, plural
+from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
+from ..em.problem import Problem, Stopping, default_tol, starting_components
+from ..em.resolution import FINEST, TYPICAL, measure_resolution
+from ..em.runner import lend_runner
+from ..errors import GaussmixError
+from ..kernels.batch import Batch
+from ..kernels.records import NO_SLOPES, Cells, Form, Size
+from ..model.mixture import Mixture
+from ..model.noise import Noise
+from ..model.set_aside import SetAside
+from ..model.structure.table import Family, find_family
+from ..notes import LeftOut, Option
+from ..search.sample import Sample
+from ..sources.source import Source, concatenate, first_of_each
+from .limits import check_size, check_values
+from .options import Options
+
+_SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
+_ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
+_THREADED_CELLS = 600
+GLANCE_ROWS, _GLANCE_CELLS = 4000, 100_000  # on which the resolution is measured
+
+
+@dataclass(eq=False, repr=False)
+class Subject:
+    """What a finished fit says about its data."""
+
+    options: Options
+    n: float
+    names: tuple[str, ...] | None
+    notes: list[str]
+    values: Floats  # some rows of the modelled columns
+    set_aside: SetAside | None = None
+
+    def name(self, modelled_column: int) -> str:
+        return column_name(self.names, int(self.set_aside.kept[modelled_column]) if self.set_aside else modelled_column)
+
+
+def empty_rows_note(count: int) -> list[str]:
+    return [LeftOut(f"Left out {plural(count, 'row')} with no observed value.")] if count else []
+
+
+class Survey(Subject):
+    def __init__(
+        self, source: Source, options: Options, k: int, searching: bool = True, earlier: Mixture | None = None
+    ) -> None:
+        """`k` is the most components that will be fitted. An `earlier` fit's columns stay set aside if they can."""
+        self.source, self.options = source, options
+        self.profile = profile = source.profile()
+        check_values(source, profile)
+        self.width = source.width
+        n = float(f"{profile.n:.11g}") if source.sampled else profile.n  # the last digits depend on the batches
+        self.n = int(n) if n.is_integer() else n
+        self.notes = [*source.notes, *empty_rows_note(profile.empty_rows)]
+        # The glance depends on the data alone, so that every fit to them has the same objective.
+        count = max(min(GLANCE_ROWS, _GLANCE_CELLS // self.width), rows_to_detect(self.width), 256)
+        drawn = glance = source.sample(profile, count, 0)
+        self.whole = profile.rows <= count
+        if searching and not self.whole:
+            count = max(
+                min(_SEARCH_ROWS, _SEARCH_CELLS // self.width),
+                max(_ROWS_PER_COMPONENT * 2 // max(self.width, 2), 50) * k,
+            )
+            self.whole = profile.rows <= count * 1.5
+            drawn = source.sample(profile, profile.rows if self.whole else count, options.seed)
+            drawn = drawn if self.whole else source.with_wild_rows(profile, drawn)
+        self.float32 = drawn.values.itemsize == 4
+        drawn, self.distinct = self._with_distinct_rows(drawn, k)
+        self.resolution = self._measure(glance, slice(None))
+        self.set_aside = aside = self._set_aside(earlier, np.asarray(drawn.values, np.float64), glance)
+        self.columns: Integers | None = None
+        self.slopes: Floats = NO_SLOPES
+        if aside:
+            if profile.incomplete and aside.related.any():
+                self.source, self.slopes = source.changed(aside.informed), aside.sum_slopes
+                self.profile = profile = self.source.profile()
+                drawn, glance = informed_sample(drawn, aside), informed_sample(glance, aside)
+            self.columns = aside.kept
+            drawn, glance = (batch._replace(values=batch.values[:, aside.kept]) for batch in (drawn, glance))
+            self.resolution = self._measure(glance, aside.kept)
+        self.sample = Sample(drawn, profile.incomplete, self.resolution)
+        self._glance = self.sample if drawn is glance else Sample(glance, profile.incomplete, self.resolution)
+        self.cells = (
+            Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
+        )
+        self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
+        self._moments: dict[Form, tuple[Floats, Floats]] = {}
+
+    @property
+    def threads(self) -> int:
+        """For fits to the sample, side by side. Very short ones would only wait for the interpreter."""
+        return self.options.threads if self.values.size > _THREADED_CELLS else 1
+
+    def problem(self, family: Family, k: int) -> Problem:
+        options = self.options
+        if self.profile.rows == 1 < self.width and options.ridge is None:
+            raise GaussmixError(
+                f"The data are 1 row of {self.width:,} columns. If that is a sample, put it in a column."
+            )
+        if k > self.distinct and options.ridge is None:
+            raise GaussmixError(
+                f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components. Use ",
+                Option("k", self.distinct),
+                " or fewer.",
+            )
+        if (
+            options.ridge is None
+            and self.cells != Cells.INTERVALS
+            and (self.profile.lowest == self.profile.highest).all()
+        ):
+            raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
+        family = find_family(family.code, self.d)
+        check_size(Size(k, self.d, family.form))
+        return Problem(
+            family,
+            k,
+            self.d,
+            self.profile.n,
+            self.cells,
+            self.resolution,
+            options.ridge,
+            self._noise if options.noise else None,
+            options.prior.resolve(family, k, *self.moments(family.form)) if options.prior else None,
+            options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
+            self.slopes,
+            self._glance.design_effect,
+        )
+
+    def moments(self, form: Form) -> tuple[Floats, Floats]:
+        """The mean and the sample covariance, as stored in that form: the fit of a single component."""
+        family = find_family("diag" if form == Form.DIAGONAL else "full", self.d)
+        if family.form not in self._moments:
+            problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.resolution, slopes=self.slopes)
+            start = starting_components(self.sample.centre[None], self.sample.scale[None] ** 2, False)
+            stopping = (
+                Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
+            )
+            rows = self.source.sweeper(self.profile, problem.size, self.columns)
+            with lend_runner(problem) as runner:
+                _, means, covariances = runner.run(problem, rows, start, stopping).components
+            self._moments[family.form] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
+        return self._moments[family.form]
+
+    @cached_property
+    def _noise(self) -> Noise:
+        """The smaller of the boxes around the data along the columns and along the principal axes."""
+        if self.cells == Cells.INTERVALS:
+            raise GaussmixError(
+                Option("noise", True), " needs exact values, since intervals do not give the data's range."
+            )
+        kept = slice(None) if self.columns is None else self.columns
+        slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
+        box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
+        if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
+            axes = np.linalg.eigh(self.moments(Form.FULL)[1])[1].T
+            lowest, highest = zip(*self.source.map(partial(_extent, axes, kept)), strict=True)
+            lower, upper = np.min(lowest, axis=0), np.max(highest, axis=0)
+            if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(upper - lower).sum() > box.log_density:
+                return Noise(0.0, lower, upper, axes)
+        return box
+
+    def _measure(self, glance: Batch, columns: Integers | slice) -> Floats:
+        ranges = (self.profile.highest - self.profile.lowest)[columns]
+        return measure_resolution(glance.values, glance.weights, self.source.interval_valued, ranges)
+
+    def _with_distinct_rows(self, drawn: Batch, k: int) -> tuple[Batch, int]:
+        """Rows that are too rare for the sample join it, if it has under k different ones. Counts up to k."""
+        if len(first_of_each(drawn.take(slice(2 * k)))) >= k:
+            return drawn, k
+        if len(first_of_each(drawn)) < k and not self.whole:
+            drawn = concatenate([drawn, self.source.distinct_rows(self.profile, k)])
+        return drawn, min(len(first_of_each(drawn)), k)
+
+    def _set_aside(self, earlier: Mixture | None, values: Floats, glance: Batch) -> SetAside | None:
+        options, constraints, prior = self.options, self.options.constraints, self.options.prior
+        values_given = constraints and any(
+            part is not None for part in (constraints.means, constraints.sds, constraints.covariances)
+        )
+        if options.ridge is not None or values_given or (prior and (prior.mean is not None or prior.scale is not None)):
+            return None
+        # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
+        spacing = self.resolution[:, TYPICAL] * min(len(glance.values) / min(self.profile.rows, _SEARCH_ROWS), 1)
+        if earlier and earlier.d == self.width:
+            set_aside, unchecked = earlier._set_aside, True
+        else:
+            set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
+            unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)
+        if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
+            set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)
+        for column, slopes in zip(set_aside.columns, set_aside.slopes, strict=True) if set_aside else ():
+            assert set_aside
+            parents = ", ".join(column_name(self.source.names, c) for c in set_aside.kept[slopes != 0])
+            reason = f"is a linear combination of {parents}" if parents else "is constant"
+            self.notes.append(f"Set aside {column_name(self.source.names, column)}, which {reason}.")
+        return set_aside
+
+
+def _extent(axes: Floats, columns: Integers | slice, index: int, batch: Batch) -> tuple[Floats, Floats]:
+    lowest, highest, _ = Batch(batch.values[:, columns] @ axes.T, batch.weights).arranged(False).extremes()
+    return lowest, highest
+
+
+def _breaks(set_aside: SetAside, index: int, batch: Batch) -> bool:
+    broken = set_aside.penalty(batch.values) > 0
+    return bool((broken if batch.weights is None else broken & (batch.weights > 0)).any())
