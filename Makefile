@@ -11,7 +11,7 @@ test: .venv/installed-dev
 
 # With every index checked. Reading files and drawing plots run no compiled code of their own.
 test-checked: .venv/installed-dev
-	GAUSSMIX_CHECKED=1 $(BIN)/pytest -q -n 2 --ignore tests/tables --ignore tests/test_plot.py
+	GAUSSMIX_CHECKED=1 $(BIN)/pytest -q -n 2 --ignore tests/tables --ignore tests/plot
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -3,10 +3,10 @@
 import signal
 import threading
 
+import dialect_examples as examples
 import numpy as np
 import pytest
-from compiled import examples
-from compiled.examples import Box, Inner
+from dialect_examples import Box, Inner
 from numba import TypingError
 
 from gaussmix.compiled.blocks import HOST

@@ -20,7 +20,7 @@ import gaussmix as gm
 from gaussmix import plot
 from gaussmix.plot import lettering
 
-PENGUINS = pl.read_csv(Path(__file__).parents[1] / "examples" / "penguins.csv")
+PENGUINS = pl.read_csv(Path(__file__).parents[2] / "examples" / "penguins.csv")
 LINE = gm.Mixture([0.3, 0.7], [0, 5], sds=[1, 1.5])
 PLANE = gm.Mixture([0.4, 0.6], [[0, 0], [6, 300]], [[1, 60], [60, 10_000]], columns=["a", "b"])
 X = LINE.sample(500, seed=0)[0][:, 0]

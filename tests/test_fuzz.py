@@ -1,8 +1,8 @@
 """No valid input gives NaN, a warning, an unexplained error, a falling trace or a wrong likelihood."""
 
 import numpy as np
+import odd_inputs
 import pytest
-from core import odd_inputs
 
 import gaussmix as gm
 
