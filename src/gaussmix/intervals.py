@@ -7,7 +7,8 @@ import numpy as np
 from .checks import Floats
 from .errors import GaussmixError
 from .kernels.batch import Batch
-from .tables import as_table, row_weights
+from .tables import as_table
+from .tables.row_numbers import row_numbers
 
 
 class Intervals:
@@ -32,7 +33,7 @@ class Intervals:
                 f"Interval {row} runs from {self.lower[row]:g} to {self.upper[row]:g}, so it is empty. "
                 "Each lower bound must be at most its upper bound."
             )
-        self.counts = None if counts is None else row_weights(counts, len(self.lower), "counts").copy()
+        self.counts = None if counts is None else row_numbers("sample_weight", counts, len(self), 0, "counts").copy()
 
     def __len__(self) -> int:
         return len(self.lower)

@@ -48,7 +48,7 @@ def test_every_source_counts_only_the_rows_that_are_used(tmp_path):
     rows, weights = ROWS.copy(), np.append(WHOLE[:200], WEIGHTS[200:] * 1000)
     rows[::7] = np.nan
     pl.DataFrame({"x": rows[:, 0], "y": rows[:, 1], "w": weights}).write_parquet(tmp_path / "rows.parquet")
-    streamed = FileSource(scan(tmp_path / "rows.parquet", keep=["w"]), 1, "w")
+    streamed = FileSource(scan(tmp_path / "rows.parquet", keep=["w"]), 1, {"sample_weight": "w"})
     fits = [gm.fit(data, 2, sample_weight=weights) for data in (rows, da.from_array(rows, (100, 2)))]
     for fit in *fits, gm.fit(streamed, 2), gm.fit(streamed, 2):
         assert (fit.n, fit.bic) == pytest.approx((kish(weights[~np.isnan(rows[:, 0])]), fits[0].bic))

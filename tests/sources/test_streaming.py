@@ -139,7 +139,10 @@ def test_bad_weights_are_refused_with_their_row(tmp_path):
 
 def test_a_source_ignores_no_option(tmp_path):
     path = write(FRAME.with_columns(w=WEIGHTS), tmp_path, "parquet")
-    weighted, expected = FileSource(scan(path, keep=["w"]), 2, "w"), gm.fit(ROWS, 3, sample_weight=WEIGHTS)
+    weighted, expected = (
+        FileSource(scan(path, keep=["w"]), 2, {"sample_weight": "w"}),
+        gm.fit(ROWS, 3, sample_weight=WEIGHTS),
+    )
     assert_same_fit(gm.fit(weighted, 3), expected)
     assert_same_fit(gm.fit(FileSource(scan(path, keep=["w"]), 2), 3, sample_weight="w"), expected)
     for source, options, message in [

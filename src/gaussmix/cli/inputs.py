@@ -11,23 +11,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import GaussmixError
+from ..fields import Given, all_named, given_in, is_wide
 from ..intervals import Intervals
 from ..sources.files import FileSource, is_large
 from ..tables import Table
 from ..tables.files import Sheet, scan
+from ..tables.splitting import split_sheet
 from . import values
+from .terminal import flag
 
 STDIN = Path("-")
-_ROLES = ("truth", "labels", "sample_weight", "by")
 _NEED_MEMORY = ("by", "each", "intervals")
 
 
 class Data(NamedTuple):
-    """What the library is given. For a cluster, the weights and labels are the names of columns."""
+    """What the library is given. For a cluster, the fields are the names of columns."""
 
     values: Any
-    weights: Any = None
-    labels: Any = None
+    given: Given
     groups: np.ndarray | None = None
 
 
@@ -51,10 +52,14 @@ def on_disk(file: Path) -> Iterator[Path]:
 class Input:
     def __init__(self, path: Path, flags: Mapping[str, Any], model_columns: Sequence[str] | None = None) -> None:
         self._path, self._flags, self._binned = path, flags, flags["intervals"] is not None
+        self._named = {
+            option: values.names([text], flag(option)) if is_wide(option) else text
+            for option, text in given_in(flags).items()
+        }
         options = {
             "columns": self._chosen_columns(model_columns),
             "of_model": not (flags["columns"] or self._binned),
-            "keep": [flags[role] for role in _ROLES if flags.get(role) is not None],
+            "keep": all_named({"truth": flags.get("truth"), **self._named, "by": flags.get("by")}),
             "na": values.missing_codes(flags["na"]) if flags["na"] else None,
             "open_ends": self._binned,
             **{name: flags[name] for name in ("decimal", "sheet", "header", "encoding")},
@@ -91,9 +96,9 @@ class Input:
             from ..sources import cluster
 
             with cluster.connect(flags["scheduler"]):
-                yield Data(cluster.ClusterFile(self._scan), flags["sample_weight"], flags["labels"])
+                yield Data(cluster.ClusterFile(self._scan), self._named)
         elif is_large(self._path) and not any(flags[name] for name in _NEED_MEMORY):
-            yield Data(FileSource(self._scan, threads, flags["sample_weight"], flags["labels"]))
+            yield Data(FileSource(self._scan, threads, self._named), {})
         else:
             yield self._loaded()
 
@@ -102,7 +107,8 @@ class Input:
         self.sheets = [sheet]
         table = sheet.table._replace(names=self.columns) if self._flags["each"] else sheet.table
         rows: Table | Intervals = _intervals(sheet) if self._binned else table
-        return Data(rows, self.weights(sheet), self.classes(sheet, "labels"), self.classes(sheet, "by"))
+        _, given = split_sheet(sheet, given_in(self._named | {"sample_weight": self.weights(sheet)}))
+        return Data(rows, given, self.classes(sheet, "by"))
 
     def measurements(self, sheet: Sheet, rows: slice = slice(None)) -> np.ndarray | Intervals:
         return _intervals(sheet, rows) if self._binned else sheet.table.values[rows]

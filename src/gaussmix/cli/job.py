@@ -104,16 +104,13 @@ class Job:
 
     def fit(self, data: Data) -> Fit | Selection:
         verb: Any = select if self.selecting else fit
-        return verb(data.values, sample_weight=data.weights, labels=data.labels, **self._options)
+        return verb(data.values, **data.given, **self._options)
 
     def fit_each(self, data: Data) -> Fits:
-        return fit_each(data.values, by=data.groups, sample_weight=data.weights, labels=data.labels, **self._options)
+        return fit_each(data.values, by=data.groups, **data.given, **self._options)
 
     def bootstrap(self, fitted: Fit, data: Data) -> Bootstrap | None:
         if "bootstrap" not in self._given:
             return None
         options = {name: self._flags[name] for name in ("parametric", "seed", "threads")}
-        replicates = self._flags["bootstrap"]
-        return bootstrap(
-            fitted, data.values, replicates, sample_weight=data.weights, labels=data.labels, progress=True, **options
-        )
+        return bootstrap(fitted, data.values, self._flags["bootstrap"], progress=True, **data.given, **options)

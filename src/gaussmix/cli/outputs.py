@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from ..errors import GaussmixError
+from ..intervals import Intervals
 from ..results import Fit
 from ..tables import Table
 from ..verbs.many import Fits
@@ -38,8 +39,8 @@ def write_one(
     with folder.writing() as create:
         fit.mixture.save(create(MODEL))
         _write_table(create(LABELS), _joined(labelling.scored_batches(fit.mixture, source), found.notes))
-        data = _rows_to_plot(source, found.notes)
-        figures = plot.overview(fit, data.values, sample_weight=data.weights, selection=selection, truth=data.labels)
+        rows, weights, truth = _rows_to_plot(source, found.notes)
+        figures = plot.overview(fit, rows, sample_weight=weights, selection=selection, truth=truth)
         if comparison:  # from all rows, like the table beside it
             figures["confusion"].clear()
             plot.confusion(comparison.confusion, ax=figures["confusion"].add_subplot())
@@ -48,7 +49,7 @@ def write_one(
 
 
 def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: Input, data: Data) -> None:
-    (sheet,), rows = source.sheets, data.values.values
+    (sheet,), rows, all_weights = source.sheets, data.values.values, data.given.get("sample_weight")
     parts: list[tuple[slice | np.ndarray, slice]]  # each fit's rows and columns
     if data.groups is None:
         added = labelling.scores_by_column(fits, rows)
@@ -66,7 +67,7 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
             suffix = "-".join([str(place), *re.findall(r"\w+", str(name)[:40])])
             fit.mixture.save(create(f"model-{suffix}.json"))
             if len(pictures) < _PLOTTED_FITS:
-                weights = None if data.weights is None else data.weights[members]
+                weights = None if all_weights is None else all_weights[members]
                 figures = plot.overview(fit, Table(rows[members, columns], fit.mixture.columns), sample_weight=weights)
                 stem, figure = next(iter(figures.items()))
                 pictures.append(_picture(create, f"{stem}-{suffix}", figure, f"{name}: {figure.get_label()}"))
@@ -89,7 +90,7 @@ def _write_table(path: Path, frames: Iterable[pl.DataFrame]) -> None:
         write_csv(frames, stream, for_excel=True)
 
 
-def _rows_to_plot(source: Input, notes: list[str]) -> Data:
+def _rows_to_plot(source: Input, notes: list[str]) -> tuple[Table | Intervals, np.ndarray | None, np.ndarray | None]:
     """All rows if they are in memory; otherwise those with the smallest random keys, in one pass."""
     most, generator = min(_PLOTTED_ROWS, _PLOTTED_CELLS // source.width), np.random.default_rng(0)
     kept: list[np.ndarray] = []
@@ -97,9 +98,9 @@ def _rows_to_plot(source: Input, notes: list[str]) -> Data:
     for sheet in source.sheets:
         rows, weights, truth = source.measurements(sheet), source.weights(sheet), source.classes(sheet, "truth")
         if not isinstance(rows, np.ndarray):
-            return Data(rows, weights, truth)
+            return rows, weights, truth
         if source.loaded:
-            return Data(Table(rows, source.names), weights, truth)
+            return Table(rows, source.names), weights, truth
         seen += len(rows)
         fresh = [
             generator.random(len(rows)),
@@ -111,7 +112,7 @@ def _rows_to_plot(source: Input, notes: list[str]) -> Data:
         kept = [column[chosen] for column in merged]
     if seen > most:
         notes.append(f"The plots show a random sample of {most:,} of the {seen:,} rows.")
-    return Data(Table(kept[1], source.names), None if weights is None else kept[2], None if truth is None else kept[3])
+    return (Table(kept[1], source.names), None if weights is None else kept[2], None if truth is None else kept[3])
 
 
 def _picture(create: Create, stem: str, figure: Figure, caption: object) -> Picture:

@@ -132,11 +132,11 @@ else:
 
 
 class _Declared(_StructureType):
-    """Lays out a class's annotated fields."""
+    """Lays out a class's annotated fields, and those in its `also`, which are declared elsewhere."""
 
     def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> None:
         super().__init__(name, bases, members)
-        annotations = inspect.get_annotations(cls)
+        annotations = inspect.get_annotations(cls) | members.get("also", {})
         cls.references = references = {
             field: _field_class(kind)(cls, field, kind) for field, kind in annotations.items() if kind not in SCALARS
         }

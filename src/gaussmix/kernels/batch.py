@@ -4,14 +4,14 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..checks import Floats, Integers, column_name
 from ..compiled.structs import data_address
 from ..errors import GaussmixError
+from ..fields import Fields
 from ..threads import each
 from .extremes import Extremes, find_extremes
 from .records import CHUNK_LANES, NO_ROWS, Densities, Form, Rows, Size, Sweep, Tile, lane_of, new_tile
@@ -23,21 +23,16 @@ _MOST_BLOCKS = 64
 _SORTED_TOGETHER = 1 << 17
 
 
-class Batch(NamedTuple):
-    """Everything but `values` is optional, contiguous, and has an entry for each row."""
+class Batch(Fields):
+    """Every array but `values` is optional and contiguous."""
 
-    values: NDArray[Any]
-    weights: Floats | None = None
-    labels: Integers | None = None
-    intervals: Floats | None = None  # then `values` holds a typical point of each
-    sums: Floats | None = None  # see `Rows`
-    order: Integers | None = None  # the rows to visit
+    __slots__ = ()
 
     @property
     def frequencies(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
-    def take(self, rows: slice | Integers) -> "Batch":
+    def take(self, rows: slice | Integers | None) -> "Batch":
         parts: list[Any] = [part if part is None else part[rows] for part in self[:-1]]
         return Batch(*parts)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from enum import IntEnum
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..compiled.views import (
     Vector,
     aligned_zeros,
 )
+from ..fields import FIELDS
 
 # Register blocks. Lanes run over the rows of the data, and the rows of a block over its columns.
 CHUNK_VECTORS = 4 if HOST.registers >= 32 else 3
@@ -82,7 +84,7 @@ def carve(*shapes: tuple[int, ...]) -> list[NDArray[np.float64]]:
 
 
 class Rows(Struct):
-    """A table in the caller's memory. The optional arrays have an entry for each row, or none."""
+    """A table in the caller's memory. It has the arrays of `Fields` too, which are empty where absent."""
 
     address: int
     length: int  # of the table
@@ -91,11 +93,7 @@ class Rows(Struct):
     columns: Indices  # byte offsets within a row
     nearby: bool  # consecutive rows lie close together
     float32: bool  # float32 cells
-    order: Indices  # the order in which to visit the rows
-    weights: Vector
-    labels: Indices  # the known component, or -1
-    intervals: Matrix  # in one dimension, the bounds that each value is known to lie between
-    sums: Matrix  # of a row's cells, by `Densities.slopes`; NaN unless one says something new about the missing ones
+    also = MappingProxyType({field.name: field.view for field in FIELDS})
 
 
 NO_ROWS = Rows()

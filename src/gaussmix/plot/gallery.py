@@ -39,7 +39,8 @@ def overview(
         fit, data = data, fit
     if isinstance(fit, Selection):
         selection, fit = fit if selection is None else selection, fit.best
-    data, (sample_weight, truth) = split_off(data, sample_weight, truth)
+    data, roles = split_off(data, {"sample_weight": sample_weight, "truth": truth})
+    sample_weight, truth = roles.values()
     scene = Scene.of(fit, data, sample_weight)
     mixture, gallery = scene.model, _Gallery()
     if scene.d == 1:

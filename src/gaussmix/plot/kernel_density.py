@@ -38,7 +38,8 @@ def density(
         scene = Scene.of(data, classes, sample_weight)
         groups, styles, entries = scene.labels, scene.styles, component_entries(scene.model)
     else:
-        data, (sample_weight, classes) = split_off(data, sample_weight, classes)
+        data, roles = split_off(data, {"sample_weight": sample_weight, "classes": classes})
+        sample_weight, classes = roles.values()
         scene = Scene.of(None, data, sample_weight, column)
         groups, styles, entries = _classes(scene, classes)
     if scene.bounds is not None:

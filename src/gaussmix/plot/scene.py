@@ -11,7 +11,8 @@ from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..model.mixture import Mixture
 from ..results import Fit
-from ..tables import as_table, row_weights
+from ..tables import as_table
+from ..tables.row_numbers import row_numbers
 from ..tables.splitting import split_off
 from ..tables.table import find_columns
 from ..verbs.selection import Selection
@@ -60,7 +61,8 @@ class Scene:
 
     @classmethod
     def _with_rows(cls, mixture: Mixture | None, data: Any, sample_weight: Any, wanted: tuple[str, ...] | None) -> Self:
-        data, (sample_weight,) = split_off(data, sample_weight)
+        data, roles = split_off(data, {"sample_weight": sample_weight})
+        sample_weight = roles["sample_weight"]
         if isinstance(data, Intervals):
             batch = data.as_batch()
             values, names, weights, bounds = batch.values, None, batch.weights, batch.intervals
@@ -77,7 +79,7 @@ class Scene:
         if sample_weight is not None:
             if weights is not None:
                 raise GaussmixError("The intervals have counts already. Give counts or sample_weight, not both.")
-            weights = row_weights(sample_weight, len(values))
+            weights = row_numbers("sample_weight", sample_weight, len(values))
         kept = ... if weights is None or weights.all() else weights > 0
         if np.isnan(values[kept]).all():
             raise GaussmixError("There is nothing to draw: every row is missing or has weight 0.")

@@ -209,6 +209,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         warm, random = self.warm_start and hasattr(self, "converged_"), check_random_state(self.random_state)
         fixed_start = warm or len(given) == 3 or ("means" in given and self.init_params == "auto")
         options = (Options if self.tol == "auto" else PlainSteps)(
+            given={} if batch.weights is None else {"sample_weight": batch.weights},
             weight_kind=weight_kind,
             tol=_unless_auto(self.tol),
             max_iter=_unless_auto(self.max_iter),
@@ -260,7 +261,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def _fit_data(self, batch: Batch, options: Options, start: Any) -> Fit:
         try:
-            return fit_data(batch.values, self.n_components, self.covariance_type, options, start, batch.weights)
+            return fit_data(batch.values, self.n_components, self.covariance_type, options, start)
         except SingularError as error:
             if options.ridge is None:
                 raise

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import GaussmixError
+from ..fields import columns_named
 from ..kernels.batch import Batch
 from ..tables.codes import suspects
 from ..tables.files import Scan, Sheet, scan
@@ -59,8 +60,8 @@ class ClusterFile(Openable):
 
         from .partitions import DaskSource
 
-        if not all(isinstance(column, str | None) for column in (reading.weights, reading.labels)):
-            raise GaussmixError("For a file on a cluster, sample_weight and labels must name columns of the file.")
+        if unnamed := [option for option, value in reading.given.items() if not columns_named(option, value)]:
+            raise GaussmixError(f"For a file on a cluster, {' and '.join(unnamed)} must name columns of the file.")
         reading.check_names(self.scan.names)
         if scans := self.scan.apart(_BATCHES_IN_PARTITION):
             parts = [delayed(partial(_read, stretch, reading))() for stretch in scans]
@@ -72,7 +73,7 @@ class ClusterFile(Openable):
         self.scan.check_unchanged()
         found, notes = zip(*source.summaries(), strict=True)
         source.notes = tuple(dict.fromkeys(note for some in (self.scan.notes, *notes) for note in some))
-        if reading.labels is None:
+        if "labels" not in reading.given:
             return source, reading.classes
         alike = iter(as_one_kind([label for labels in found for label in labels]))
         return source, source.number_classes([[next(alike) for _ in labels] for labels in found], reading.classes)
@@ -87,5 +88,4 @@ def _read(stretch: Scan, reading: Reading) -> Part:
 
 
 def _part(sheet: Sheet, reading: Reading) -> Part:
-    table, (weights, labels) = split_sheet(sheet, reading.weights, reading.labels)
-    return new_part(table, weights, labels)
+    return new_part(*split_sheet(sheet, reading.given))

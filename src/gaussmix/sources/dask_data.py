@@ -9,6 +9,7 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from ..errors import GaussmixError
+from ..fields import Given, columns_named
 from ..tables import Table, as_table
 from ..tables.categories import cells_of
 from ..tables.partitioned import in_partition, in_rows, is_array, is_dask, pieces_of, stand_in
@@ -21,35 +22,26 @@ from .source import Reading, Source
 
 def open_collection(data: Any, reading: Reading) -> tuple[Source, Classes]:
     data = in_rows(data)
-    like = as_table(split_off(stand_in(data), None, *reading.kept)[0], reading.columns)
-    pieces = pieces_of(data)
-    weights, labels = _aligned(data, pieces, {"sample_weight": reading.weights, "labels": reading.labels})
+    named = {option: value for option, value in reading.given.items() if columns_named(option, value)}
+    like = as_table(split_off(stand_in(data), named)[0], reading.columns)
+    pieces, others = pieces_of(data), [option for option in reading.given if option not in named]
+    edges = np.cumsum([0, *_lengths(data, pieces)]).tolist() if others else []
+    cuts = {option: _cut(reading.given[option], edges, option) for option in others}
     parts = [
-        delayed(partial(_part, like, index))(*columns)
-        for index, columns in enumerate(zip(pieces, weights, labels, strict=True))
+        delayed(partial(_part, like, named, index))(piece, **{option: cut[index] for option, cut in cuts.items()})
+        for index, piece in enumerate(pieces)
     ]
     source = DaskSource(parts, like.values.shape[1], like.names, reading.threads)
-    if reading.labels is None:
+    if "labels" not in reading.given:
         return source, reading.classes
     return source, source.number_classes([labels for labels, _ in source.summaries()], reading.classes)
 
 
-def _part(like: Table, index: int, piece: Any, weights: Any, labels: Any) -> Part:
+def _part(like: Table, named: Given, index: int, piece: Any, **entries: Any) -> Part:
     with in_partition(index):
-        rows, (weights, labels) = split_off(piece, weights, labels)
+        rows, columns = split_off(piece, named)
         table = as_table(rows, like.names) if len(rows) else like._replace(values=like.values[:0])
-        return new_part(table, weights, labels)
-
-
-def _aligned(data: Any, pieces: list[Delayed], columns: dict[str, Any]) -> list[list[Any]]:
-    """Each column cut where the data are. A name, or None, stands for itself in every piece."""
-    if all(isinstance(column, str | None) for column in columns.values()):
-        return [[column] * len(pieces) for column in columns.values()]
-    edges = np.cumsum([0, *_lengths(data, pieces)]).tolist()
-    return [
-        [column] * len(pieces) if isinstance(column, str | None) else _cut(column, edges, name)
-        for name, column in columns.items()
-    ]
+        return new_part(table, {**columns, **entries})
 
 
 def _lengths(data: Any, pieces: list[Delayed]) -> tuple[int, ...]:
@@ -58,6 +50,7 @@ def _lengths(data: Any, pieces: list[Delayed]) -> tuple[int, ...]:
 
 
 def _cut(column: Any, edges: list[int], name: str) -> list[Delayed]:
+    """The entries, cut where the data are."""
     if is_dask(column):
         column = in_rows(column)
         pieces = pieces_of(column)

@@ -2,14 +2,15 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
+from ..fields import BY_OPTION, Given, is_numeric
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Densities, Size
-from ..tables import Table, row_weights
+from ..tables import Table
 from ..tables.categories import categories
+from ..tables.row_numbers import row_numbers
+from .labels import Classes, encode_labels
 
 _MOST_LABELS = 10_000  # in a batch; they are gathered in one place
 
@@ -22,16 +23,29 @@ class Part(NamedTuple):
     notes: tuple[str, ...]
 
 
-def new_part(table: Table, weights: Any, labels: Any, first_row: int = 0) -> Part:
-    batch, rows, distinct = Batch(table.values), len(table.values), list[Any]()
-    if weights is not None:
-        batch = batch._replace(weights=row_weights(weights, rows, first_row=first_row) if rows else np.zeros(0))
-    if labels is not None:
-        distinct, places = categories(labels, "labels")
+def _numeric_fields(given: Given, rows: int, first_row: int = 0) -> dict[str, Any]:
+    return {
+        BY_OPTION[option].name: row_numbers(option, values, rows, first_row)
+        for option, values in given.items()
+        if is_numeric(option)
+    }
+
+
+def whole_fields(given: Given, rows: int, classes: Classes) -> tuple[dict[str, Any], Classes]:
+    """The arrays for a `Batch`, from entries for all the rows at once."""
+    fields = _numeric_fields(given, rows)
+    if "labels" in given:
+        fields["labels"], classes = encode_labels(given["labels"], rows, classes)
+    return fields, classes
+
+
+def new_part(table: Table, given: Given, first_row: int = 0) -> Part:
+    fields, distinct = _numeric_fields(given, len(table.values), first_row), list[Any]()
+    if "labels" in given:
+        distinct, fields["labels"] = categories(given["labels"], "labels")
         if len(distinct) > _MOST_LABELS:
             raise GaussmixError(f"The labels name over {_MOST_LABELS:,} classes. Check that this is the right column.")
-        batch = batch._replace(labels=places)
-    return Part(batch, distinct, table.notes)
+    return Part(Batch(table.values, **fields), distinct, table.notes)
 
 
 def relabelled(batch: Batch, components: Integers) -> Batch:

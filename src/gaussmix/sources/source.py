@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import partial, reduce
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
+from ..fields import BY_OPTION, Given, all_named
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Rows, Size
 from ..tables.table import in_order, listing
@@ -28,16 +29,15 @@ _WILD_ROWS = 100
 class Reading(NamedTuple):
     """What a verb asks of the data, besides the rows."""
 
-    threads: int = 1
-    weights: Any = None  # a column, or its name
-    labels: Any = None
+    threads: int
+    given: Given
     classes: Classes = Classes()
     columns: tuple[str, ...] | None = None  # the names that a start remembers
 
     @property
     def kept(self) -> list[str]:
-        """The columns that are named as weights or labels."""
-        return [column for column in (self.weights, self.labels) if isinstance(column, str)]
+        """The columns that are named as fields."""
+        return all_named(self.given)
 
     def check_names(self, names: tuple[str, ...] | None) -> None:
         """For data whose columns have been chosen already."""
@@ -101,8 +101,8 @@ class Source(Openable):
     def _apply(self, change: Change) -> None: ...
 
     def open(self, reading: Reading) -> tuple["Source", Classes]:
-        if reading.weights is not None or reading.labels is not None:
-            raise GaussmixError("This source takes no sample_weight or labels. Give them when it is made.")
+        if reading.given:
+            raise GaussmixError(f"This source takes no {' or '.join(BY_OPTION)}. Give them when it is made.")
         reading.check_names(self.names)
         return self, reading.classes
 

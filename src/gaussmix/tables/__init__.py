@@ -2,6 +2,5 @@
 
 from .inputs import as_table, read_table
 from .table import Table
-from .weights import row_weights
 
-__all__ = ["Table", "as_table", "read_table", "row_weights"]
+__all__ = ["Table", "as_table", "read_table"]

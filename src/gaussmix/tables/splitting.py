@@ -1,27 +1,28 @@
 """Taking columns with another role, such as weights or groups, out of a frame or a file."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import GaussmixError
+from ..fields import Given, all_named, columns_named, is_numeric
 from .table import Table, positions
 
 if TYPE_CHECKING:
     from .files import Sheet
 
 
-def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[Any]]:
-    """The data without the columns that are given by name, and all the columns. Others pass through."""
-    wanted = [numbers, *labels]
-    names = [column for column in wanted if isinstance(column, str)]
+def split_off(data: Any, roles: Given) -> tuple[Any, Given]:
+    """The data without the columns that are given by name, and the roles with those columns in the names' place."""
+    names = all_named(roles)
     if not names:
-        return data, wanted
+        return data, roles
     if isinstance(data, str | os.PathLike):
         from .files import read
 
-        return split_sheet(read(data, keep=names), numbers, *labels)
+        return split_sheet(read(data, keep=names), roles)
     if isinstance(data, Table) and data.names:
         found = {name: data.select([name]).values[:, 0] for name in names}
         rest = data.select([name for name in data.names if name not in names])
@@ -36,13 +37,20 @@ def split_off(data: Any, numbers: Any = None, *labels: Any) -> tuple[Any, list[A
         positions([str(label) for label in frame.columns], list(set(names)))
         found = {name: frame.get_column(name).to_native() for name in names}
         rest = frame.drop(names).to_native()
-    return rest, [found[column] if isinstance(column, str) else column for column in wanted]
+    return rest, _fetched(roles, lambda role, name: found[name])
 
 
-def split_sheet(sheet: "Sheet", numbers: Any = None, *labels: Any) -> tuple[Table, list[Any]]:
+def split_sheet(sheet: "Sheet", roles: Given) -> tuple[Table, Given]:
     """`split_off` for rows of a file that was read with these columns kept."""
-    found = [sheet.labels(column) if isinstance(column, str) else column for column in labels]
-    return sheet.table, [sheet.numbers(numbers) if isinstance(numbers, str) else numbers, *found]
+    return sheet.table, _fetched(roles, lambda role, name: (sheet.numbers if is_numeric(role) else sheet.labels)(name))
+
+
+def _fetched(roles: Given, fetch: Callable[[str, str], Any]) -> Given:
+    result = dict(roles)
+    for role, value in roles.items():
+        if columns := [fetch(role, name) for name in columns_named(role, value)]:
+            result[role] = columns[0] if len(columns) == 1 else np.column_stack(columns)
+    return result
 
 
 def frame_columns(data: Any) -> list[tuple[Any, Any]]:

@@ -21,7 +21,6 @@ from ..notes import Note
 from ..results import Fit
 from ..search.stack import Stack, flattened
 from ..sources.labels import Classes
-from ..sources.opening import open_source
 from ..sources.weighting import WeightKind
 from .finishing import run_on_all_rows
 from .fit import starting_point
@@ -161,19 +160,9 @@ def bootstrap(
         f"{replicates:,} replicates",
         "Use fewer replicates or columns.",
     )
-    options = Options(
-        weight_kind=weight_kind or fit.weight_kind,
-        constraints=fit.constraints,
-        prior=fit.prior,
-        noise=bool(mixture.noise),
-        seed=seed,
-        threads=threads,
-        progress=progress,
-    )
-    classes = Classes(fit.k, mixture.component_names, listed=True)
-    source, classes = open_source(
-        data, options.threads, sample_weight, labels, classes, mixture.columns, options.weight_kind
-    )
+    weight_kind = weight_kind or fit.weight_kind
+    options = Options.of(locals(), constraints=fit.constraints, prior=fit.prior, noise=bool(mixture.noise))
+    source, classes = options.open(data, Classes(fit.k, mixture.component_names, listed=True), mixture.columns)
     survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
     if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
         raise GaussmixError(

@@ -20,7 +20,6 @@ from ..notes import Option
 from ..results import Fit
 from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
-from ..sources.opening import open_source
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
 from .checkpoint import Checkpoint
@@ -76,32 +75,10 @@ def fit(
         checkpoint: a path at which the current mixture is kept. The same call resumes from it, unless it
             has `steps`.
     """
-    options = Options(
-        weight_kind=weight_kind,
-        steps=steps,
-        constraints=constraints,
-        prior=prior,
-        noise=noise,
-        effort=effort,
-        tol=tol,
-        max_iter=max_iter,
-        seed=seed,
-        threads=threads,
-        progress=progress,
-        checkpoint=checkpoint,
-    )
-    return fit_data(data, k, covariance, options, start, sample_weight, labels)
+    return fit_data(data, k, covariance, Options.of(locals()), start)
 
 
-def fit_data(
-    data: Any,
-    k: Any,
-    covariance: str,
-    options: Options,
-    start: Any = None,
-    sample_weight: Any = None,
-    labels: Any = None,
-) -> Fit:
+def fit_data(data: Any, k: Any, covariance: str, options: Options, start: Any = None) -> Fit:
     start = parse_start(start)
     given = start if isinstance(start, Mixture) else None
     if start is not None and options.effort != 1:
@@ -110,11 +87,9 @@ def fit_data(
     find_family(covariance, 1)
     listed = implied_k(None, start, options.constraints) is not None
     classes = Classes(k, given.component_names if given else None, listed=listed)
-    source, classes = open_source(
-        data, options.threads, sample_weight, labels, classes, given.columns if given else None, options.weight_kind
-    )
+    source, classes = options.open(data, classes, given.columns if given else None)
     if k is None and classes.count == 0:
-        otherwise = ", or let gm.select(data) choose." if labels is None else "."
+        otherwise = "." if "labels" in options.given else ", or let gm.select(data) choose."
         raise GaussmixError("Say how many components to fit, as in ", Option("k", 3), otherwise)
     with reporting(options.progress) as report:
         return fit_source(source, k or classes.count, covariance, options, start, classes, report)

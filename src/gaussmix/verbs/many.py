@@ -12,14 +12,15 @@ import numpy as np
 from ..checks import Integers
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
+from ..fields import Given, columns_named, given_in, is_numeric
 from ..model.structure.constraints import Constraints
 from ..model.structure.prior import Prior
 from ..notes import LeftOut, Note, Option
 from ..results import Fit
-from ..sources.opening import open_source
 from ..sources.weighting import WeightKind, are_counts
-from ..tables import Table, as_table, row_weights
+from ..tables import Table, as_table
 from ..tables.categories import Categories, categories
+from ..tables.row_numbers import row_numbers
 from ..tables.splitting import frame_columns, split_off
 from ..threads import each
 from . import side_by_side
@@ -118,21 +119,9 @@ def fit_each(
 
     The other options are those of `fit` and `select`, and apply to each item alone.
     """
-    options = Options(
-        weight_kind=weight_kind,
-        steps=steps,
-        constraints=constraints,
-        prior=prior,
-        noise=noise,
-        effort=effort,
-        tol=tol,
-        max_iter=max_iter,
-        seed=seed,
-        threads=threads,
-        progress=progress,
-    )
+    options = Options.of(locals())
     solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
-    items, notes = _items(data, by, sample_weight, labels, solver.most_components)
+    items, notes = _items(data, by, options.given, solver.most_components)
     results: list[Any] = [None] * len(items)
     done = count(1)
     with reporting(progress) as report:
@@ -149,8 +138,7 @@ def fit_each(
 class _Item(NamedTuple):
     name: Any
     data: Any
-    weights: Any
-    labels: Any
+    given: Given
     weight_kind: WeightKind | None = None  # as the whole column shows, though this item's part may be whole numbers
 
 
@@ -185,22 +173,18 @@ class _Solver:
         return [fit or self._solve_alone(item) for fit, item in zip(fits, items, strict=True)]
 
     def _suits(self, item: _Item) -> bool:
-        bare = isinstance(item.data, Table) and not item.data.notes and item.weights is None and item.labels is None
+        bare = isinstance(item.data, Table) and not item.data.notes and not item.given
         return (
             self._plain and bare and item.data.values.shape[1] == 1 and len(item.data.values) <= side_by_side.MOST_ROWS
         )
 
     def _solve_alone(self, item: _Item) -> Fit | GaussmixError:
         request, options = self._request, self._options
-        options = replace(options, weight_kind=options.weight_kind or item.weight_kind)
+        options = replace(options, given=item.given, weight_kind=options.weight_kind or item.weight_kind)
         try:
             if not self._choosing:
-                return fit_data(
-                    item.data, request.ks[0], self._covariance, options, self._start, item.weights, item.labels
-                )
-            source, classes = open_source(
-                item.data, 1, item.weights, item.labels, request.classes(options), weight_kind=options.weight_kind
-            )
+                return fit_data(item.data, request.ks[0], self._covariance, options, self._start)
+            source, classes = options.open(item.data, request.classes(options))
             return select_source(source, request, options, classes).best
         except GaussmixError as error:
             return GaussmixError(*error.args)  # without the traceback, which holds the rows
@@ -213,44 +197,49 @@ def _tabled(data: Any) -> Any:
     return data
 
 
-def _items(data: Any, by: Any, weights: Any, labels: Any, k: int) -> tuple[list[_Item], tuple[str, ...]]:
+def _items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple[str, ...]]:
     if by is None and isinstance(data, Mapping | list | tuple) and not isinstance(data, Table):
         named = list(data.items() if isinstance(data, Mapping) else enumerate(data))
         if not named or np.isscalar(named[0][1]):
             raise GaussmixError("fit_each takes a table, or a list of data sets. For one data set, use gm.fit.")
-        extras = [_for_each_item(extra, [name for name, _ in named]) for extra in (weights, labels)]
-        return [_Item(name, _tabled(rows), *extra) for (name, rows), *extra in zip(named, *extras, strict=True)], ()
-    data, (weights, labels, by) = split_off(data, weights, labels, by)
-    if by is None and (columns := frame_columns(data)):
-        return [_Item(name, _tabled(column), weights, labels) for name, column in columns], ()
-    values, names, notes = as_table(data)
-    weights = None if weights is None else row_weights(weights, len(values))
-    if by is None:
+        shares = {option: _for_each_item(option, value, [name for name, _ in named]) for option, value in given.items()}
         return [
-            _Item(
-                names[c] if names else c,
-                Table(values[:, c : c + 1], names and names[c : c + 1]),
-                weights,
-                labels,
-            )
-            for c in range(values.shape[1])
-        ], notes
+            _Item(name, _tabled(rows), given_in({option: share[place] for option, share in shares.items()}))
+            for place, (name, rows) in enumerate(named)
+        ], ()
+    data, roles = split_off(data, {**given, "by": by})
+    by, given = roles["by"], given_in(roles)
+    if by is None and (columns := frame_columns(data)):
+        return [_Item(name, _tabled(column), given) for name, column in columns], ()
+    table = values, names, notes = as_table(data)
+    given = {
+        option: row_numbers(option, value, len(values)) if is_numeric(option) else value
+        for option, value in given.items()
+    }
+    if by is not None:
+        return _groups(table, by, given, k)
+    return [
+        _Item(names[c] if names else c, Table(values[:, c : c + 1], names and names[c : c + 1]), given)
+        for c in range(values.shape[1])
+    ], notes
+
+
+def _groups(table: Table, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple[str, ...]]:
+    (values, names, notes), weights = table, given.get("sample_weight")
     kind: WeightKind | None = None if weights is None or are_counts(weights) else "sampling"
     groups, codes = categories(by, "by")
-    labels = None if labels is None else categories(labels, "labels")
-    if len(codes) != len(values) or (labels is not None and len(labels.codes) != len(values)):
+    classes = {option: categories(value, option) for option, value in given.items() if not is_numeric(option)}
+    if any(len(column) != len(values) for column in (codes, *(found.codes for found in classes.values()))):
         raise GaussmixError(f"by and labels need an entry for each of the {len(values)} rows.")
     ungrouped, *members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])
     if len(ungrouped):
         notes += (LeftOut(f"Left out the rows that have no group: {len(ungrouped):,}."),)
+
+    def part(option: str, rows: Integers) -> Any:
+        return _labels_of_group(classes[option], rows, k) if option in classes else given[option][rows]
+
     return [
-        _Item(
-            group,
-            Table(values[rows], names),
-            None if weights is None else weights[rows],
-            labels and _labels_of_group(labels, rows, k),
-            kind,
-        )
+        _Item(group, Table(values[rows], names), {option: part(option, rows) for option in given}, kind)
         for group, rows in zip(groups, members, strict=True)
     ], notes
 
@@ -263,11 +252,11 @@ def _labels_of_group(labels: Categories, rows: Integers, k: int) -> Any:
     return [None if code < 0 else labels.values[code] for code in codes.tolist()]
 
 
-def _for_each_item(extra: Any, names: list[Any]) -> list[Any]:
-    if extra is None or isinstance(extra, str):
+def _for_each_item(option: str, extra: Any, names: list[Any]) -> list[Any]:
+    if columns_named(option, extra):
         return [extra] * len(names)
     if isinstance(extra, Mapping):
         return [extra.get(name) for name in names]
     if len(extra) != len(names):
-        raise GaussmixError(f"With a list of {len(names)} data sets, sample_weight and labels need one entry for each.")
+        raise GaussmixError(f"With a list of {len(names)} data sets, {option} needs one entry for each.")
     return list(extra)

@@ -1,17 +1,22 @@
 """The options that the public verbs share, checked once."""
 
 import os
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from ..checks import number, whole_number
 from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
+from ..fields import Given, given_in
 from ..model.structure.constraints import Constraints
 from ..model.structure.prior import Prior
 from ..notes import Option
+from ..sources.labels import Classes
+from ..sources.opening import open_source
+from ..sources.source import Reading, Source
 from ..sources.weighting import WeightKind, check_weight_kind
 from ..threads import thread_count
 
@@ -20,6 +25,7 @@ _MAX_STEPS = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    given: Given = field(default_factory=dict)  # what the rows bring
     weight_kind: WeightKind | None = None
     constraints: Constraints | None = None
     prior: Prior | None = None
@@ -34,6 +40,12 @@ class Options:
     checkpoint: str | os.PathLike[str] | None = None
     # For the scikit-learn layer: a ridge in place of all handling of degeneracy.
     ridge: float | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], **others: Any) -> Self:
+        """From a verb's `locals()`, so that its signature alone says which options it takes."""
+        own = {name: value for name, value in arguments.items() if name in cls.__dataclass_fields__}
+        return cls(given=given_in(arguments), **own | others)
 
     def __post_init__(self) -> None:
         for name, kind in [("constraints", Constraints), ("prior", Prior)]:
@@ -60,6 +72,12 @@ class Options:
                 "steps takes exactly that many steps, so tol, max_iter and effort have no meaning with it."
             )
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
+
+    def open(
+        self, data: Any, classes: Classes = Classes(), columns: tuple[str, ...] | None = None
+    ) -> tuple[Source, Classes]:
+        """The rows, and the classes that their labels name. `columns` are the names that a start remembers."""
+        return open_source(data, Reading(self.threads, self.given, classes, columns), self.weight_kind)
 
     def stopping(self, n: float) -> Stopping:
         if self.steps is not None:

@@ -15,7 +15,6 @@ from ..model.structure.table import find_family
 from ..results import Fit
 from ..search.search import ATTEMPT, Effort, Search, mixed_seed
 from ..search.stack import Stack, flattened
-from ..sources.opening import open_source
 from ..sources.weighting import WeightKind
 from .finishing import as_fit, finish
 from .options import Options
@@ -69,10 +68,8 @@ def likelihood_ratio_test(
     reject too often. It is lighter than `fit`'s; `effort` scales it.
     """
     k, replicates = whole_number(k, "k", 1), whole_number(replicates, "replicates", 1)
-    options = Options(
-        weight_kind=weight_kind, prior=prior, noise=noise, effort=effort, seed=seed, threads=threads, progress=progress
-    )
-    source, classes = open_source(data, options.threads, sample_weight, weight_kind=weight_kind)
+    options = Options.of(locals())
+    source, classes = options.open(data)
     family = find_family(covariance, source.width)
     survey = Survey(source, options, k + 1)
     smaller, larger = survey.problem(family, k), survey.problem(family, k + 1)

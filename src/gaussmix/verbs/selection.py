@@ -21,7 +21,6 @@ from ..results import CRITERIA, Fit
 from ..search.grid import Grid, Key
 from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
-from ..sources.opening import open_source
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
 from .finishing import as_fit, finish
@@ -101,22 +100,9 @@ def select(
 
     A candidate that fails or collapses is a row of the table with its reason. The other options are `fit`'s.
     """
-    options = Options(
-        weight_kind=weight_kind,
-        constraints=constraints,
-        prior=prior,
-        noise=noise,
-        effort=effort,
-        tol=tol,
-        max_iter=max_iter,
-        seed=seed,
-        threads=threads,
-        progress=progress,
-    )
+    options = Options.of(locals())
     request = parse_request(k, covariance, criterion, constraints)
-    source, classes = open_source(
-        data, options.threads, sample_weight, labels, request.classes(options), weight_kind=weight_kind
-    )
+    source, classes = options.open(data, request.classes(options))
     with reporting(progress) as report:
         return select_source(source, request, options, classes, report)
 
