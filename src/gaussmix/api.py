@@ -3,8 +3,8 @@
 from .agreement import Confusion, confusion
 from .errors import GaussmixError
 from .intervals import Intervals
+from .model.mixing.noise import Noise
 from .model.mixture import Mixture
-from .model.noise import Noise
 from .model.structure.constraints import Constraints
 from .model.structure.prior import Prior
 from .results import Fit

@@ -1,8 +1,8 @@
 """A finished fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from .model.mixture import Mixture
 from .model.structure.constraints import Constraints
 from .model.structure.prior import Prior
 from .model.structure.table import ALIASES
-from .model.summary import details
 from .notes import Note
 from .sources.weighting import WeightKind
 
@@ -23,6 +22,17 @@ def criterion(name: str, loglik: Any, parameters: int, n: Any, map_entropy: Any)
     """An information criterion, of one fit or of arrays of them; lower is better."""
     price = 2.0 if name == "aic" else np.log((n + 2) / 24 if name == "sabic" else n)
     return parameters * price - 2 * loglik + (2 * map_entropy if name == "icl" else 0)
+
+
+class Provenance(NamedTuple):
+    """What the package keeps of a run, to judge it and to carry on from it."""
+
+    map_entropy: float
+    notes: tuple[str, ...]
+    partly_labelled: bool
+    resolution: Floats
+    regularised: bool
+    verdicts: Integers
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,12 +55,7 @@ class Fit(Summarised):
     """1 less the posteriors' mean entropy over its greatest value: 1 is perfect separation."""
     constraints: Constraints | None
     prior: Prior | None
-    _map_entropy: float = field(repr=False)
-    _notes: tuple[str, ...] = field(repr=False)
-    _partly_labelled: bool
-    _resolution: Floats
-    _regularised: bool
-    _verdicts: Integers
+    provenance: Provenance  # internal
     weight_kind: WeightKind | None = None
 
     def __post_init__(self) -> None:
@@ -87,19 +92,14 @@ class Fit(Summarised):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences about anything that the user should know."""
+        notes = self.provenance.notes
         if self.mixture.d > 1 or self.k == 1:
-            return self._notes
-        if self.mixture._line("notes").mode_count() == 1:
-            return (
-                *self._notes,
-                "The components form only one mode, so a threshold between them is not a real cut-off.",
-            )
+            return notes
+        if self.mixture.composition.univariate("notes").mode_count() == 1:
+            return *notes, "The components form only one mode, so a threshold between them is not a real cut-off."
         if np.isnan(self.mixture.thresholds()).any():
-            return (
-                *self._notes,
-                "Two neighbouring components do not cross between their means, so they have no threshold.",
-            )
-        return self._notes
+            return *notes, "Two neighbouring components do not cross between their means, so they have no threshold."
+        return notes
 
     def predict(self, data: Any) -> Integers:
         return self.mixture.predict(data)
@@ -115,9 +115,9 @@ class Fit(Summarised):
             f"Log-likelihood {self.loglik:.4f}, BIC {self.bic:.2f}, {plural(self.n_params, 'parameter')}, "
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",
-            *details(self.mixture),
+            *self.mixture.composition.summary(),
             *(Note("Note: ", note) for note in self.notes),
         ]
 
     def _criterion(self, name: str) -> float:
-        return float(criterion(name, self.loglik, self.n_params, float(self.n), self._map_entropy))
+        return float(criterion(name, self.loglik, self.n_params, float(self.n), self.provenance.map_entropy))

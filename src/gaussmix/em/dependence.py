@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..checks import Floats
 from ..kernels.batch import Batch
 from ..kernels.relations import CANCELLED, MOST_RELATED
-from ..model.set_aside import SetAside
+from ..model.columns.set_aside import SetAside
 from ..sources.source import Profile
 
 Relation = tuple[Floats, float, float]  # slopes on all the columns, intercept and tolerance

@@ -13,6 +13,7 @@ from ..kernels.matrices import copy
 from ..kernels.records import MAP_ENTROPY, Size
 from ..model.components import Components
 from .loop import COLLAPSED, Run
+from .problem import Problem
 from .ranking import merit, score
 from .verdict import judge
 
@@ -35,11 +36,11 @@ class Outcome(NamedTuple):
     restarts: int = 0
 
     @classmethod
-    def of(cls, record: Floats, size: Size, trace: Floats) -> "Outcome":
+    def of(cls, record: Floats, problem: Problem, trace: Floats) -> "Outcome":
         loglik, entropy, map_entropy, status, steps, regularised, score, merit = record[:_VERDICTS].tolist()
         run = int(status), int(steps), bool(regularised)
-        parts = verdicts_of(record, size).astype(np.int64), components_of(record, size), trace[: int(steps) + 1].copy()
-        return cls(loglik, entropy, map_entropy, *run, score, merit, *parts)
+        parts = verdicts_of(record, problem.size).astype(np.int64), components_of(record, problem)
+        return cls(loglik, entropy, map_entropy, *run, score, merit, *parts, trace[: int(steps) + 1].copy())
 
 
 class OutcomeRow(Struct):
@@ -61,10 +62,11 @@ def parameters_of(records: Floats, size: Size) -> Floats:
     return records[..., _VERDICTS + size.k :].copy()
 
 
-def components_of(records: Floats, size: Size) -> Components:
+def components_of(records: Floats, problem: Problem) -> Components:
+    size = problem.size
     values, leading, means = parameters_of(records, size), records.shape[:-1], size.k + size.noise
     covariances = means + size.k * size.d
-    return Components(
+    return problem.components(
         values[..., :means],
         values[..., means:covariances].reshape(*leading, size.k, size.d),
         values[..., covariances:].reshape(*leading, *size.covariance_shape),

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.records import NO_SLOPES, Cells, Form, Size
+from ..kernels.records import NO_SLOPES, Cells, Size
 from ..kernels.sweep import CUTOFF
 from ..model.components import Components
-from ..model.noise import Noise
+from ..model.law.normal import Normal
+from ..model.mixing.noise import Noise
+from ..model.mixing.weights import Mixing
 from ..model.structure.constraints import Bindings
 from ..model.structure.prior import PseudoRows
+from ..model.structure.storage import Diagonal
 from ..model.structure.table import Family
 from .loop import EXACT
-
-NOISE_SHARE = 0.05  # at the start
 
 
 class Problem(NamedTuple):
@@ -38,31 +39,33 @@ class Problem(NamedTuple):
 
     @property
     def pooled_span(self) -> int:
-        """How many columns the rows must span for a covariance to have full rank; 0 if a prior or constraints do."""
-        if self.prior or (self.bindings and self.bindings.covariances.estimated == 0):
-            return 0
-        return 1 if self.family.form == Form.DIAGONAL else self.d
+        """0 if a prior or constraints give the covariances full rank."""
+        held = self.prior or (self.bindings and self.bindings.covariances.estimated == 0)
+        return 0 if held else self.family.pooled_span(self.d)
 
     @property
     def span(self) -> int:
-        """The same for the part of a covariance that is one component's own."""
-        letters = self.family.letters
-        if self.k == 1 or "V" not in letters:
-            return 0
-        # Shared axes can turn to where one small component has no width, if it has a shape of its own.
-        return self.pooled_span if "V" in letters[1:] else min(self.pooled_span, 1)
+        return self.pooled_span and self.family.span(self.k, self.d)
 
     @property
     def least_rows(self) -> float:
-        """Below this, a component cannot support what it estimates alone. Even for a mean, one row is no group."""
-        return 0.5 + max(self.span if self.family.letters[1:] == "VV" else 0, 1)
+        return self.family.least_rows(self.span)
 
     @property
     def parameter_count(self) -> int:
-        k, d, noise = self.k, self.d, self.noise is not None
+        k, d = self.k, self.d
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
         spread = self.family.parameter_count(covariances, d) if covariances else 0
-        return max(weights + noise - 1, 0) + means * d + spread + noise  # the noise's volume is estimated too
+        return Mixing.parameter_count(weights, self.noise is not None) + means * d + spread
+
+    def components(self, shares: Floats, means: Floats, covariances: Floats) -> Components:
+        """From the arrays of `Parameters`."""
+        return Components(Mixing(shares, self.noise), Normal(means, self.family.storage(covariances)))
+
+    def start_at(self, means: Floats, variances: Floats) -> Components:
+        """Equal weights, and the same variances for all."""
+        law = Normal(means, Diagonal(np.broadcast_to(variances, (self.k, 1, self.d))))
+        return Components(Mixing(np.full(self.k, 1 / self.k)).as_start(self.noise), law)
 
 
 class Stopping(NamedTuple):
@@ -81,10 +84,3 @@ class Stopping(NamedTuple):
 def default_tol(n: float) -> float:
     """Far below any difference that matters, and lower still where sweeps are cheap."""
     return max(1e-9 * n * min(n / 1e6, 1), 1e-10)
-
-
-def starting_components(means: Floats, covariance: Floats, noise: bool) -> Components:
-    """Equal weights, and one covariance for all."""
-    k = len(means)
-    weights = np.append(np.full(k, (1 - NOISE_SHARE) / k), NOISE_SHARE) if noise else np.full(k, 1 / k)
-    return Components(weights, means, np.broadcast_to(covariance, (k, *covariance.shape)))

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..kernels.float32 import in_float32
 from ..kernels.pruning import prune
-from ..kernels.records import NO_ROWS, Form, Parameters, Rows, Size, new_densities, new_parameters, new_statistics
+from ..kernels.records import NO_ROWS, Parameters, Rows, Size, new_densities, new_parameters, new_statistics
 from ..kernels.scratch import ScratchPool, pool_for
 from ..kernels.sweep import new_sweep
 from ..model.components import Components
-from ..model.scoring import set_noise
+from ..model.mixing.noise import set_noise
 from ..model.structure.maximise import find_log_prior
 from ..model.structure.table import BY_CODE
 from ..model.structure.ties import tie_covariances, tie_means
@@ -37,7 +37,7 @@ class Runner:
     def __init__(self, size: Size, code: str) -> None:
         family, (k, d) = BY_CODE[code], size[:2]
         stored = size.covariance_shape[1:]
-        oriented = family.curved and size.form != Form.DIAGONAL
+        oriented = family.curved and not family.diagonal
         model = Model(
             update=family.update,
             rule=family.rule,
@@ -54,7 +54,7 @@ class Runner:
             vectors=np.zeros((2, d)),
             squares=np.zeros((2, *stored)),
         )
-        self._size, self.sweep = size, new_sweep(size)
+        self._size, self._storage, self.sweep = size, family.storage, new_sweep(size)
         self._problem: Problem | None = None
         self.record = OutcomeRow(values=new_records(size))
         self.state = run = Run(
@@ -93,14 +93,14 @@ class Runner:
                 run.trace = np.resize(run.trace, 2 * len(run.trace))
             self._burst(rows, float32)
             if watch and run.status == RUNNING and run.steps >= 0:
-                watch(run.steps, run.objective, _components(run.current))
+                watch(run.steps, run.objective, _components(problem, run.current))
         self.sweep.rows = NO_ROWS
         keep(run, self.record)
-        return Outcome.of(self.record.values, self._size, run.trace)
+        return Outcome.of(self.record.values, problem, run.trace)
 
     def place(self, start: Components) -> None:
         trial = self.state.trial
-        trial.weights[:], trial.means[:], trial.covariances[:] = start.stored_as(self._size.form)
+        trial.weights[:], trial.means[:], trial.covariances[:] = start.arrays(self._storage)
 
     def set_up(self, problem: Problem, rows: Rows, stopping: Stopping) -> None:
         run, sweep = self.state, self.sweep
@@ -118,7 +118,9 @@ class Runner:
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
         densities = (
-            in_float32(run.densities, _components(run.trial).variances, self._size) if float32 and not last else None
+            in_float32(run.densities, self._storage(run.trial.covariances).variances, self._size)
+            if float32 and not last
+            else None
         )
         run.statistics.values[:] = rows(run.densities if densities is None else densities)
         advance(run)
@@ -130,7 +132,7 @@ class Runner:
         regulariser.least_rows, regulariser.parameters = problem.least_rows, max(problem.parameter_count, 1)
         regulariser.design_effect = problem.design_effect
         regulariser.user_ridge = -1.0 if problem.ridge is None else problem.ridge
-        if problem.family.letters[1] == "I" and problem.d > 1:  # a sphere is resolved by its finest column
+        if problem.family.spherical and problem.d > 1:  # a sphere is resolved by its finest column
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         set_noise(run.densities, problem.noise)
         run.densities.slopes = problem.slopes
@@ -152,5 +154,5 @@ def lend_runner(problem: Problem, pool: ScratchPool | None = None) -> AbstractCo
     return (pool or pool_for(size)).lend(Runner, size, problem.family.code)
 
 
-def _components(parameters: Parameters) -> Components:
-    return Components(parameters.weights.copy(), parameters.means.copy(), parameters.covariances.copy())
+def _components(problem: Problem, parameters: Parameters) -> Components:
+    return problem.components(parameters.weights.copy(), parameters.means.copy(), parameters.covariances.copy())

@@ -1,56 +1,56 @@
-"""The parameters of the Gaussian components, in the compact form that all numerical code uses."""
+"""The parameters that EM estimates, on the modelled columns."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..kernels.records import Form
+from ..checks import Floats, Integers
+from ..threads import each
+from .law.normal import Normal
+from .mixing.noise import Noise
+from .mixing.weights import Mixing
+from .structure.storage import Covariances
+
+_BLOCK_CELLS = 1 << 16  # stays in the cache; each block has its own random stream
 
 
 class Components(NamedTuple):
-    weights: Floats  # (k); inside the loop, the noise's weight follows
-    means: Floats  # (k, d)
-    covariances: Floats  # (k, d, d), or (k, 1, d) for diagonal ones
+    mixing: Mixing
+    law: Normal
 
-    @property
-    def diagonal(self) -> bool:
-        return self.covariances.shape[-2] == 1
+    @classmethod
+    def of(cls, shares: Floats, means: Floats, covariances: Covariances, box: Noise | None = None) -> "Components":
+        return cls(Mixing(shares, box), Normal(means, covariances))
 
-    @property
-    def form(self) -> Form:
-        if self.diagonal:
-            return Form.DIAGONAL
-        return Form.TIED if len(self.means) > 2 and (self.covariances == self.covariances[0]).all() else Form.FULL
-
-    @property
-    def variances(self) -> Floats:
-        return self.covariances[..., 0, :] if self.diagonal else self.covariances.diagonal(axis1=-2, axis2=-1)
-
-    @property
-    def log_volumes(self) -> Floats:
-        """Half of each log determinant."""
-        return (np.log(self.variances).sum(axis=1) if self.diagonal else np.linalg.slogdet(self.covariances)[1]) / 2
-
-    @property
-    def matrices(self) -> Floats:
-        return self.covariances * np.eye(self.means.shape[-1]) if self.diagonal else self.covariances
-
-    def stored_as(self, form: Form) -> "Components":
-        covariances = self.variances[:, None] if form == Form.DIAGONAL else self.matrices
-        return Components(self.weights, self.means, covariances)
-
-    def marginal(self, columns: NDArray[np.int64]) -> "Components":
-        covariances = self.covariances.take(columns, 2) if self.diagonal else self.block(columns, columns)
-        return Components(self.weights, self.means[:, columns], covariances)
-
-    def block(self, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Floats:
-        """Of each full covariance, gathered in one pass."""
-        k, d = self.means.shape
-        return self.covariances.reshape(k, d * d).take(rows[:, None] * d + columns, 1)
+    def arrays(self, storage: type[Covariances] | None = None) -> tuple[Floats, Floats, Floats]:
+        """For compiled code: the weights, means and covariances of `Parameters`. Only a new storage is a copy."""
+        means, covariances = self.law
+        return self.mixing.shares, means, (storage.of(covariances) if storage else covariances).values
 
     def take(self, order: Any) -> "Components":
-        """These components, in this order. A noise weight stays last."""
-        with_noise = [*order, len(self.means)] if len(self.weights) > len(self.means) else order
-        return Components(self.weights.take(with_noise), self.means.take(order, 0), self.covariances.take(order, 0))
+        return Components(self.mixing.take(order), self.law.take(order))
+
+    def sample(
+        self, n: int, generator: np.random.Generator, threads: int = 1, given: Integers | None = None
+    ) -> tuple[Floats, Integers]:
+        """Rows, and the component of each (-1 for noise), which is drawn independently unless it is `given`."""
+        (k, d), box, fill = self.law.means.shape, self.mixing.box, self.law.sampler()
+        rows, labels = np.empty((n, d)), np.empty(n, np.int64) if given is None else given
+        spin = self.mixing.sampler(n) if given is None else None
+        step = max(_BLOCK_CELLS // (d + 3), k * self.law.covariances.batch_rows, 1)  # a row needs 3 cells of scratch
+        streams = [generator] if n <= step else generator.spawn(-(-n // step))
+
+        def draw(i: int) -> None:
+            stream, block, drawn = streams[i], rows[i * step : (i + 1) * step], labels[i * step : (i + 1) * step]
+            if spin:
+                drawn[:] = spin(len(block), stream)
+            fill(block, drawn, stream)
+            if box:
+                block[drawn < 0] = box.sample(int(np.count_nonzero(drawn < 0)), stream)
+
+        each(draw, range(len(streams)), threads)
+        return rows, labels
+
+
+def fast_generator(seed: int | list[int] | None) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(seed))

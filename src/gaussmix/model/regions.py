@@ -1,14 +1,15 @@
 """The densest region that holds a given share of a mixture."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
-
-if TYPE_CHECKING:
-    from .mixture import Mixture
+from ..kernels.batch import Batch
+from ..threads import thread_count
+from .components import fast_generator
+from .composition import Composition
 
 KnownEdges = dict[tuple[float, bytes], float]  # by coverage and pattern of gaps
 
@@ -16,7 +17,7 @@ _OUTSIDE = 1000  # typical rows that fall outside, so that the edge's tail share
 _MOST_CELLS = 20_000_000
 
 
-def edges(mixture: "Mixture", rows: NDArray[Any], coverage: float, known: KnownEdges) -> Floats:
+def edges(mixture: Composition, rows: NDArray[Any], coverage: float, known: KnownEdges) -> Floats:
     """For each row, the log density at the region's edge in the row's observed columns. Adds to `known`."""
     tail, missing = 1 - coverage, np.isnan(rows)
     patterns, of_row = np.unique(missing, axis=0, return_inverse=True) if missing.any() else (missing[:1], 0)
@@ -24,12 +25,12 @@ def edges(mixture: "Mixture", rows: NDArray[Any], coverage: float, known: KnownE
         typical = _typical_rows(mixture, int(min(max(_OUTSIDE / tail, 20_000), _MOST_CELLS // mixture.d)))
         for gaps in new:
             observed = np.where(gaps, np.nan, typical[: len(typical) // 5]) if gaps.any() else typical
-            edge = -np.inf if gaps.all() else float(np.quantile(mixture.logpdf(observed), tail))
+            edge = -np.inf if gaps.all() else float(np.quantile(mixture.score(Batch(observed), "log_density"), tail))
             known[coverage, gaps.tobytes()] = edge
     return np.array([known[coverage, gaps.tobytes()] for gaps in patterns])[of_row]
 
 
-def _typical_rows(mixture: "Mixture", count: int) -> Floats:
+def _typical_rows(mixture: Composition, count: int) -> Floats:
     if mixture.d == 1:
-        return mixture.ppf((np.arange(count) + 0.5) / count)[:, None]
-    return mixture.sample(count, seed=0)[0]
+        return mixture.univariate("outliers").ppf((np.arange(count) + 0.5) / count)[:, None]
+    return mixture.sample(count, fast_generator(0), thread_count(None))[0]

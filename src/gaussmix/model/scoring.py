@@ -5,7 +5,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats, Integers
 from ..compiled.routines import Routine
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
@@ -13,50 +12,29 @@ from ..kernels.densities import prepare
 from ..kernels.records import NO_SLOPES, Cells, Densities, Size, Sweep, new_densities, new_parameters
 from ..kernels.scoring import Scores, impute_rows, score_rows
 from ..kernels.scratch import ScratchPool, pool_for
+from .columns.columns import Columns
 from .components import Components
-from .noise import Noise
+from .mixing.noise import set_noise
 
 Score = Literal["log_density", "labels", "uncertainty", "posteriors"]
 _CUTOFFS = {"posteriors": -700.0, "labels": -1.0}  # small posteriors are reported, down to underflow
 
 
-def set_noise(densities: Densities, noise: Noise | None) -> None:
-    if noise:
-        densities.noise_log_density = noise.log_density
-        densities.noise_log_widths[:] = np.log(noise.widths)
-
-
 class Scorer:
-    """Evaluates components on `columns` of a table. If there is noise, its weight follows theirs."""
-
-    def __init__(
-        self,
-        components: Components,
-        noise: Noise | None = None,
-        columns: Integers | None = None,
-        names: tuple[str, ...] | None = None,
-        threads: int | None = None,
-        slopes: Floats = NO_SLOPES,
-    ) -> None:
-        # Where distances overflow, the kernels give all classes one very low log density, whatever their weights.
-        # So classes of weight 0 are left out, unless no Gaussian would remain.
-        k, weights = len(components.means), components.weights
-        self._classes, self._kept = (
-            len(weights),
-            np.flatnonzero(weights) if weights[:k].any() else np.arange(len(weights)),
-        )
-        if len(self._kept) < self._classes:
-            components = components.take(self._kept[self._kept < k])._replace(weights=weights[self._kept])
-            noise = noise if k in self._kept else None
-        self._components, self._noise, self._columns = components, noise, columns
-        self._names, self._threads, self._slopes = names, threads, slopes
+    def __init__(self, components: Components, columns: Columns) -> None:
+        # Where distances overflow, the kernels give all components one very low log density, whatever their weights.
+        (mixing, law), self._names, set_aside = components, columns.names, columns.set_aside
+        self._classes, (self._mixing, self._kept) = len(mixing.shares), mixing.without_empty()
+        self._law = law if len(self._kept) == self._classes else law.take(self._kept[: len(self._mixing.weights)])
+        self._columns = set_aside.kept if set_aside else None
+        self._slopes = set_aside.sum_slopes if set_aside else NO_SLOPES
         self._prepared: dict[Cells, tuple[Size, Densities, ScratchPool]] = {}
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
         rows = len(batch.values)
         result: NDArray[Any]
         if wanted == "posteriors":
-            result = np.zeros((rows, len(self._components.weights)))
+            result = np.zeros((rows, len(self._kept)))
         else:
             result = np.empty(rows, np.int64 if wanted == "labels" else np.float64)
         scores, cutoff = Scores(**{wanted: result}), _CUTOFFS.get(wanted, -38.0)
@@ -73,7 +51,7 @@ class Scorer:
             batch.values if self._columns is None else batch.values[:, self._columns], np.float64, order="C"
         )
         np.copyto(imputed, 0.0, where=np.isnan(imputed))
-        scores = Scores(imputed=imputed, noise_centre=self._noise.mean if self._noise else np.zeros(0))
+        scores = Scores(imputed=imputed, noise_centre=self._mixing.box.mean if self._mixing.box else np.zeros(0))
         self._run(impute_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, -38.0)
         return imputed
 
@@ -90,15 +68,15 @@ class Scorer:
             kernel(sweep, scores, start, stop)
 
         size, densities, pool = self._prepared.get(cells) or self._prepare(cells)
-        Blocks(batch.rows(self._columns), size, self._threads, pool).map(job, densities)
+        Blocks(batch.rows(self._columns), size, None, pool).map(job, densities)
 
     def _prepare(self, cells: Cells) -> tuple[Size, Densities, ScratchPool]:
-        components = self._components
-        k, d = components.means.shape
-        size = Size(k, d, components.form, self._noise is not None, cells)
+        components, box = Components(self._mixing, self._law), self._mixing.box
+        k, d = self._law.means.shape
+        size = Size(k, d, self._law.covariances.form, box is not None, cells)
         parameters, densities = new_parameters(size), new_densities(size)
-        parameters.weights[:], parameters.means[:], parameters.covariances[:] = components
-        set_noise(densities, self._noise)
+        parameters.weights[:], parameters.means[:], parameters.covariances[:] = components.arrays()
+        set_noise(densities, box)
         densities.slopes = self._slopes
         if not prepare(parameters, densities):
             raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")

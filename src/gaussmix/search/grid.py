@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 
 from ..model.components import Components
+from ..model.structure.table import BY_CODE
 from ..threads import each
 from .search import Search
 
 Key = tuple[str, int]  # a family's code, and k
-_ANCHORS = ("EEE", "VVV", "VVI", "EII", "E", "V")  # get starts of their own, and go first
 _STARTS = 3  # one in each geometry
 _LEADERS = 4  # candidates that swap solutions with as many relatives
 SHARE = 1 / 3  # of `fit`'s effort
@@ -47,13 +47,13 @@ class Grid:
 
     def _open(self, k: int, effort: float, report: Callable[[], None]) -> None:
         """A first fit of every family at one k."""
-        keys = sorted((key for key in self.searches if key[1] == k), key=lambda key: key[0] not in _ANCHORS)
+        keys = sorted((key for key in self.searches if key[1] == k), key=lambda key: not BY_CODE[key[0]].seeds_grid)
         for done, key in enumerate(keys):
             search, ranked = self.searches[key], self._ranked(keys[:done])
             nested = [other for other in ranked if search.problem.family.contains(self.searches[other].problem.family)]
             nested.sort(key=lambda other: -self.searches[other].score)
             donors = list(dict.fromkeys(ranked[:1] + nested[:1])) if k > 1 else []
-            drawn = 1 if k == 1 else math.ceil(effort * _STARTS) if key[0] in _ANCHORS or not donors else 0
+            drawn = 1 if k == 1 else math.ceil(effort * _STARTS) if BY_CODE[key[0]].seeds_grid or not donors else 0
             search.follow([self._offer(key, donor) for donor in donors], drawn)
             report()
 

@@ -8,7 +8,7 @@ from ..checks import Floats, Integers
 from ..em.problem import Problem
 from ..em.resolution import WIDEST
 from ..kernels.batch import Batch
-from ..kernels.records import CHUNK_LANES, Form
+from ..kernels.records import CHUNK_LANES
 from ..model.structure.workspace import FIXED
 from .state import Geometries
 
@@ -27,7 +27,7 @@ class Sample:
         self.incomplete, self.resolution = incomplete, resolution
         self.count, self.d = batch.values.shape
         self.n = float(batch.frequencies.sum())
-        self._geometries: dict[tuple[Form, bool, int], Geometries] = {}
+        self._geometries: dict[tuple[bool, bool, int], Geometries] = {}
 
     def one_in(self, step: int) -> Integers:
         """One row from each stretch, at ever different places, since classes may take turns."""
@@ -114,8 +114,8 @@ class Sample:
     def geometries(self, problem: Problem) -> Geometries:
         """For the starts of a search on these rows. Known means join them, with no weight."""
         anchors, anchored = self._anchors(problem)
-        spherical, wide = problem.family.letters[1] == "I", self.d >= max(_WIDE, 3 * problem.k)
-        key = Form.DIAGONAL if problem.family.form == Form.DIAGONAL else Form.FULL, spherical, problem.k * wide
+        spherical, wide = problem.family.spherical, self.d >= max(_WIDE, 3 * problem.k)
+        key = problem.family.diagonal, spherical, problem.k * wide
         if key not in self._geometries or anchored.any():
             some = self._some(20 * problem.k)
             rows = np.concatenate([self.fill(some.values), anchors[anchored]])
@@ -131,7 +131,7 @@ class Sample:
 
     def whitened(self, rows: Floats, problem: Problem) -> Geometries:
         """Data sets of complete rows: standardised, sphered and half sphered, as suits the family."""
-        standard, scale, diagonal = (rows - self.centre) / self.scale, self.scale, problem.family.form == Form.DIAGONAL
+        standard, scale, diagonal = (rows - self.centre) / self.scale, self.scale, problem.family.diagonal
         points, metrics = [standard], [scale[None] ** 2 if diagonal else np.diag(scale**2)]
         if self.d >= max(_WIDE, 3 * problem.k):  # the means span few directions, so keep those
             axes = leading_axes(self._spread / scale, problem.k)
@@ -140,7 +140,7 @@ class Sample:
                 self.centre
                 + (points[0] @ axes.T + (mean := standard.mean(1, keepdims=True)) - mean @ axes @ axes.T) * scale
             )
-        elif self.d > 1 and problem.family.letters[1] == "I":  # spheres live in the user's own units
+        elif self.d > 1 and problem.family.spherical:  # spheres live in the user's own units
             points, metrics = (
                 [standard * scale / scale.max(), standard],
                 [np.full((1, self.d), scale.max() ** 2), *metrics],

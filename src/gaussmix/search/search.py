@@ -113,7 +113,7 @@ class Search:
     @property
     def best(self) -> Outcome:
         """Its score is -inf until a run succeeds."""
-        return Outcome.of(self._record.values, self.problem.size, np.empty(0))
+        return Outcome.of(self._record.values, self.problem, np.empty(0))
 
     def follow(self, starts: Sequence[Components], drawn: int = 0, max_steps: int = ATTEMPT.max_steps) -> bool:
         """Run these starts, and some that are drawn from the rows. True if one finds a better optimum."""
@@ -218,4 +218,5 @@ class Search:
 
 
 def _in_place(components: Components) -> Parameters:
-    return Parameters(**components._asdict())
+    weights, means, covariances = components.arrays()
+    return Parameters(weights=weights, means=means, covariances=covariances)

@@ -74,7 +74,7 @@ class Stack(NamedTuple):
 def flattened(problem: Problem, starts: list[Components]) -> Floats:
     """Starts that all data sets share."""
     return np.array(
-        [[np.concatenate([part.ravel() for part in start.stored_as(problem.family.form)]) for start in starts]]
+        [[np.concatenate([part.ravel() for part in start.arrays(problem.family.storage)]) for start in starts]]
     )
 
 

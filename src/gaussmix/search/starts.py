@@ -8,12 +8,12 @@ from ..compiled.functions import choose
 from ..compiled.routines import routine
 from ..compiled.views import Matrix, Vector, flat
 from ..em.loop import REGULARISED, enter_stage
-from ..em.problem import NOISE_SHARE
 from ..em.regulariser import set_ridges, weigh_evidence
 from ..kernels.densities import prepare
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK
 from ..kernels.sweep import sweep_rows
+from ..model.mixing.weights import NOISE_SHARE
 from ..model.structure.maximise import maximise
 from .state import Geometries, SearchState, Worker, uniform
 

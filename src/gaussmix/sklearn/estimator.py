@@ -18,20 +18,21 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
-from ..model.components import Components
-from ..model.mixture import Mixture
+from ..model.components import fast_generator
+from ..model.composition import Composition
+from ..model.mixture import Mixture, mixture_of
 from ..model.scoring import Score
 from ..model.structure.table import BY_CODE, find_family
 from ..results import Fit
 from ..sources.memory import MemorySource
 from ..sources.weighting import WeightKind, check_weight_kind, weighted
+from ..threads import thread_count
 from ..verbs.finishing import SingularError
 from ..verbs.fit import fit_data
 from ..verbs.options import Options
 from ..verbs.stepwise import Stream
 from . import layouts
 from .runs import Initialisation, PlainSteps
-from .sampling import draw_grouped
 from .starts import drawn_start, given_parts
 
 _THEIRS = reference.GaussianMixture._parameter_constraints
@@ -120,7 +121,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             )
         weights = _row_weights(sample_weight, rows)
         best = self._best_run(Batch(rows, weights), weight_kind)
-        self._stream = Stream(best.fit.mixture, best.fit.n, best.fit._resolution)
+        self._stream = Stream(best.fit.mixture, best.fit.n, best.fit.provenance.resolution)
         # Later batches are rescaled as this one was, so that the ratios between batches hold.
         self._weight_unit = 1.0 if weights is None else weights[~np.isnan(rows).all(axis=1)].sum() / best.fit.n
         self._publish(rows.dtype, best.lower_bounds, best.converged)
@@ -190,13 +191,17 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if n_samples < 1:
             raise GaussmixError(f"Invalid value for 'n_samples': {n_samples}. Ask for at least one sample.")
         generator = np.random.default_rng(state if isinstance(state, int | np.integer) else check_random_state(state))
-        rows, labels = draw_grouped(mixture._components, int(n_samples), generator)
-        return mixture._widened(rows), labels
+        generator, weights = fast_generator(int(generator.integers(2**63))), mixture.weights
+        labels = np.arange(mixture.k).repeat(generator.multinomial(int(n_samples), weights / weights.sum()))
+        return mixture.composition.sample(len(labels), generator, thread_count(None), labels)
 
     @property
     def mixture_(self) -> Mixture:
         mixture, names = self._mixture(_FOR_SCORES), getattr(self, "feature_names_in_", None)
-        return mixture if names is None else Mixture._of(mixture._components, None, mixture._set_aside, names.tolist())
+        if names is None:
+            return mixture
+        parts = mixture.composition
+        return mixture_of(Composition(parts.components, parts.columns._replace(names=names.tolist())))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -231,20 +236,20 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             runs.append(run)
         return max(runs, key=lambda run: run.lower_bound)
 
-    def _fresh_run(self, batch: Batch, options: Options, given: dict[str, Floats], random: Any) -> Initialisation:
+    def _fresh_run(self, batch: Batch, options: Options, given: dict[str, Any], random: Any) -> Initialisation:
         start: Mixture | Floats | None
         if len(given) == 3:
-            start = Mixture._of(Components(**given))
+            start = layouts.assembled(**given)
         elif self.init_params != "auto":
             rows = batch.values if batch.weights is None else batch.values[batch.weights > 0]
             layout = layouts.layout_of(self.covariance_type)
             drawn = drawn_start(rows, self.n_components, layout, self.init_params, options.ridge, random)
-            start = Mixture._of(drawn._replace(**given))
+            start = layouts.assembled(**drawn | given)
         else:
             options, start = replace(options, seed=int(random.randint(2**31 - 1))), given.get("means")
             if given.keys() - {"means"}:  # the library's own start supplies the other parts
                 own = self._fit_data(batch, replace(options, max_iter=0), start).mixture
-                start = Mixture._of(own._wide._replace(**given))
+                start = layouts.assembled(**{"weights": own.weights, **own.composition.wide_law._asdict(), **given})
         return Initialisation.of(self._fit_data(batch, options, start), options)
 
     def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Initialisation:
@@ -304,8 +309,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             weights, means, values = (np.array(getattr(self, name), float) for name in ("weights_", "means_", spread))
             layout = layouts.layout_of(self.covariance_type)
             covariances = values if spread == _FOR_SAMPLES else layouts.covariances_of(values, layout)
-            components = Components(weights, means, layouts.unpacked(covariances, layout, *means.shape))
-            self._mixtures = known = {**known, spread: (snapshot, Mixture._of(components))}
+            mixture = layouts.assembled(weights, means, layouts.unpacked(covariances, layout, *means.shape))
+            self._mixtures = known = {**known, spread: (snapshot, mixture)}
         return known[spread][1]
 
     def _validated(self, X: Any, **checks: Any) -> NDArray[Any]:
@@ -323,7 +328,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _score(self, X: Any, wanted: Score) -> NDArray[Any]:
         mixture = self._mixture(_FOR_SCORES)
         rows = self._rows_to_score(X, mixture.d)
-        scores = mixture._score(Batch(rows), wanted)
+        scores = mixture.composition.score(Batch(rows), wanted)
         if wanted == "labels" or rows.dtype == np.float64 or np.asarray(self.means_).dtype != np.float32:
             return scores
         return np.maximum(scores, np.finfo(np.float32).min, out=np.empty(scores.shape, np.float32))
@@ -340,7 +345,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return float(np.average(scores[weights > 0], weights=weights[weights > 0])), float(weights.sum())
 
     def _n_parameters(self) -> int:
-        k, d = self._mixture(_FOR_SCORES)._components.means.shape
+        k, d = self._mixture(_FOR_SCORES).composition.law.means.shape
         return k - 1 + k * d + find_family(self.covariance_type, d).parameter_count(k, d)
 
 

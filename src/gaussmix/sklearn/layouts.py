@@ -7,18 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
-from ..kernels.records import Form
-from ..model.mixture import Mixture
+from ..model.components import Components
+from ..model.composition import Composition
+from ..model.mixture import Mixture, mixture_of
+from ..model.structure.storage import Covariances, Diagonal, from_matrices
 from ..model.structure.table import find_family
 
 
 @cache
 def layout_of(covariance_type: str) -> str:
-    """The most compact of scikit-learn's covariance types that can hold this family."""
-    family = find_family(covariance_type, 1 if len(covariance_type) == 1 else 2)
-    if family.form == Form.DIAGONAL:
-        return "spherical" if family.letters[1] == "I" else "diag"
-    return "tied" if family.form == Form.TIED else "full"
+    return find_family(covariance_type, 1 if len(covariance_type) == 1 else 2).layout
 
 
 def holds_matrices(layout: str) -> bool:
@@ -32,17 +30,20 @@ def shape_of(layout: str, k: int, d: int) -> tuple[int, ...]:
 def packed(mixture: Mixture, layout: str) -> Floats:
     """The mixture's covariances in this layout."""
     if layout == "spherical":
-        return mixture._components.variances[:, 0]  # of a column that was not set aside
+        return mixture.composition.law.covariances.variances[:, 0]  # of a column that was not set aside
     if layout == "diag":
-        return mixture._wide.variances
+        return mixture.composition.wide_law.covariances.variances
     return mixture.covariances[0] if layout == "tied" else mixture.covariances
 
 
-def unpacked(covariances: Floats, layout: str, k: int, d: int) -> Floats:
-    """Covariances in this layout as `Components` holds them."""
+def unpacked(covariances: Floats, layout: str, k: int, d: int) -> Covariances:
     if holds_matrices(layout):
-        return np.broadcast_to(covariances, (k, d, d)).copy()
-    return np.broadcast_to(covariances.reshape(k, 1, -1), (k, 1, d)).copy()
+        return from_matrices(np.broadcast_to(covariances, (k, d, d)).copy())
+    return Diagonal(np.broadcast_to(covariances.reshape(k, 1, -1), (k, 1, d)).copy())
+
+
+def assembled(weights: Floats, means: Floats, covariances: Covariances) -> Mixture:
+    return mixture_of(Composition(Components.of(weights, means, covariances)))
 
 
 def inverse(values: Floats, layout: str) -> NDArray[Any]:

@@ -9,13 +9,12 @@ from sklearn.utils import check_array
 
 from ..checks import Floats
 from ..errors import GaussmixError
-from ..model.components import Components
 from .layouts import holds_matrices, inverse, shape_of, unpacked
 
 
-def given_parts(weights: Any, means: Any, precisions: Any, layout: str, k: int, d: int) -> dict[str, Floats]:
-    """The fields of `Components` that the user has set. The messages open as scikit-learn's do."""
-    parts = {}
+def given_parts(weights: Any, means: Any, precisions: Any, layout: str, k: int, d: int) -> dict[str, Any]:
+    """The arguments of `assembled` that the user has set. The messages open as scikit-learn's do."""
+    parts: dict[str, Any] = {}
     if weights is not None:
         parts["weights"] = _checked_weights(_array(weights, "weights", (k,)))
     if means is not None:
@@ -29,7 +28,7 @@ def given_parts(weights: Any, means: Any, precisions: Any, layout: str, k: int, 
 
 def drawn_start(
     rows: NDArray[Any], k: int, layout: str, method: str, ridge: float | None, random: np.random.RandomState
-) -> Components:
+) -> dict[str, Any]:
     """scikit-learn's own start, so that the same `init_params` and seed lead to the same fit."""
     rows = rows.astype(np.float64)
     missing = np.isnan(rows)
@@ -41,7 +40,7 @@ def drawn_start(
         k, covariance_type=layout, init_params=method, reg_covar=ridge, max_iter=0, random_state=random
     ).fit(rows)
     covariances = unpacked(start.covariances_, layout, k, rows.shape[1])
-    return Components(start.weights_ / start.weights_.sum(), start.means_, covariances)
+    return {"weights": start.weights_ / start.weights_.sum(), "means": start.means_, "covariances": covariances}
 
 
 def _array(values: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -14,9 +14,9 @@ from ..em.outcome import IS_REGULARISED, STATUS, components_of, verdicts_of
 from ..em.problem import Problem, Stopping
 from ..em.verdict import HEALTHY
 from ..errors import GaussmixError
-from ..model.components import Components
+from ..model.law.normal import Normal
+from ..model.law.univariate import Univariate
 from ..model.structure.table import BY_CODE
-from ..model.univariate import Line
 from ..notes import Note
 from ..results import Fit
 from ..search.stack import Stack, flattened
@@ -154,7 +154,7 @@ def bootstrap(
         raise GaussmixError(
             f"bootstrap takes a Fit, such as gm.fit(data, 2) or selection.best, not a {type(fit).__name__}."
         )
-    mixture, replicates = fit.mixture, whole_number(replicates, "replicates", 2)
+    mixture, past, replicates = fit.mixture, fit.provenance, whole_number(replicates, "replicates", 2)
     check_memory(
         24.0 * replicates * mixture.k * mixture.d**2,
         f"{replicates:,} replicates",
@@ -164,9 +164,9 @@ def bootstrap(
     options = Options.of(locals(), constraints=fit.constraints, prior=fit.prior, noise=bool(mixture.noise))
     source, classes = options.open(data, Classes(fit.k, mixture.component_names, listed=True), mixture.columns)
     survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
-    if abs(survey.n - fit.n) > 1e-9 * fit.n or fit._partly_labelled != (classes.count > 0):
+    if abs(survey.n - fit.n) > 1e-9 * fit.n or past.partly_labelled != (classes.count > 0):
         raise GaussmixError(
-            f"The fit is of {plural(fit.n, 'row')}{' with labels' * fit._partly_labelled}, and these data have "
+            f"The fit is of {plural(fit.n, 'row')}{' with labels' * past.partly_labelled}, and these data have "
             f"{survey.n:,}{' with labels' * (classes.count > 0)}. "
             "Pass the same data, sample_weight and labels as to the fit."
         )
@@ -178,37 +178,36 @@ def bootstrap(
             f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
             "Pass the same rows, in the same units."
         )
-    stopping = _STOPPING._replace(first_stage=REGULARISED if fit._regularised else EXACT)
+    stopping = _STOPPING._replace(first_stage=REGULARISED if past.regularised else EXACT)
 
-    def refit(stack: Stack, generator: np.random.Generator) -> Components:
-        """The replicates that are no less healthy than the fit."""
+    def refit(stack: Stack, generator: np.random.Generator) -> Floats:
+        """The records of the replicates that are no less healthy than the fit."""
         records = stack.run(problem, stopping, flattened(problem, [start]))
-        worse = ((verdicts_of(records, problem.size) != HEALTHY) & (fit._verdicts == HEALTHY)).any(axis=1)
-        usable = (records[:, STATUS] == CONVERGED) & (records[:, IS_REGULARISED] == fit._regularised) & ~worse
-        return components_of(records[usable], problem.size)
+        worse = ((verdicts_of(records, problem.size) != HEALTHY) & (past.verdicts == HEALTHY)).any(axis=1)
+        usable = (records[:, STATUS] == CONVERGED) & (records[:, IS_REGULARISED] == past.regularised) & ~worse
+        return records[usable]
 
     make = simulator(survey, mixture) if parametric else resampler(survey)
-    found = Components(*map(np.concatenate, zip(*run_replicates(survey, make, refit, replicates), strict=True)))
-    usable = len(found.weights)
+    mixing, law = components_of(np.concatenate(run_replicates(survey, make, refit, replicates)), problem)
+    usable = len(law.means)
     if usable < 2:
         raise GaussmixError(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
-    order = np.arange(usable)[:, None], _matching(found, start, problem, classes.count)
-    samples = _estimates(survey, Components(*(part[order] for part in found)))
+    order = np.arange(usable)[:, None], _matching(law, start.law, problem, classes.count)
+    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.set_aside))
     return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
 
 
-def _matching(replicates: Components, original: Components, problem: Problem, labelled: int) -> Integers:
+def _matching(replicates: Normal, original: Normal, problem: Problem, labelled: int) -> Integers:
     """For each replicate, the order of its components that puts them nearest to the original ones."""
-    means, variances = replicates.means, replicates.variances
+    means, variances = replicates.means, replicates.covariances.variances
     roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
     distances = np.empty((len(means), problem.k, problem.k))
     for j in range(problem.k):  # Bhattacharyya's distance, column by column
-        ratio = variances / original.variances[j]
-        apart = (means - original.means[j]) ** 2 / (variances + original.variances[j]) + np.log(
-            (2 + ratio + 1 / ratio) / 4
-        )
+        own = original.covariances.variances[j]
+        ratio = variances / own
+        apart = (means - original.means[j]) ** 2 / (variances + own) + np.log((2 + ratio + 1 / ratio) / 4)
         distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
     orders = distances.argmin(axis=2)
     for i in np.flatnonzero((np.sort(orders, axis=1) != np.arange(problem.k)).any(axis=1)):
@@ -218,10 +217,8 @@ def _matching(replicates: Components, original: Components, problem: Problem, la
     return orders
 
 
-def _estimates(survey: Survey, replicates: Components) -> Estimates:
-    if survey.set_aside:
-        replicates = survey.set_aside.widen_components(replicates)
-    weights, means, sds = replicates.weights, replicates.means, np.sqrt(replicates.variances)
-    lines = map(Line, weights, means[..., 0], sds[..., 0])
-    thresholds = np.array([line.thresholds() for line in lines]) if survey.width == 1 else None
-    return Estimates(weights, means, sds, replicates.matrices, thresholds)
+def _estimates(weights: Floats, law: Normal) -> Estimates:
+    means, sds = law.means, law.sds
+    each = map(Univariate, weights, means[..., 0], sds[..., 0])
+    thresholds = np.array([one.thresholds() for one in each]) if means.shape[-1] == 1 else None
+    return Estimates(weights, means, sds, law.covariances.matrices, thresholds)

@@ -6,6 +6,8 @@ import time
 import zlib
 from pathlib import Path
 
+import numpy as np
+
 from ..checks import Floats
 from ..em.problem import Problem
 from ..model import model_file
@@ -34,7 +36,7 @@ class Checkpoint:
         return time.monotonic() - self._saved >= _SECONDS_BETWEEN_SAVES
 
     def save(self, mixture: Mixture) -> None:
-        model_file.write({**mixture._document(), "job": self._job}, self._path)
+        model_file.write({**mixture.composition.saved(), "job": self._job}, self._path)
         self._saved = time.monotonic()
 
 
@@ -46,7 +48,7 @@ def _fingerprint(survey: Survey, problem: Problem, start: Mixture | Floats | Non
         None if unnamed(survey.source.names) else survey.source.names,
         problem.k,
         problem.family.code,
-        start._document() if isinstance(start, Mixture) else None if start is None else start.tolist(),
+        model_file.plain(start.composition) if isinstance(start, Mixture) else np.asarray(start).tolist(),
         (options.noise, options.constraints, options.prior, options.seed, options.effort, options.steps),
     )
     arrays = (profile.lowest, profile.highest, *survey.sample.batch)

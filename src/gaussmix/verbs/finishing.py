@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,9 +14,11 @@ from ..em.verdict import HEALTHY, NO_ROWS
 from ..errors import GaussmixError
 from ..kernels.float32 import LEAST_COLUMNS
 from ..kernels.records import Cells
+from ..model.columns.columns import Columns
 from ..model.components import Components
-from ..model.mixture import Mixture
-from ..results import Fit
+from ..model.composition import Composition
+from ..model.mixture import Mixture, mixture_of
+from ..results import Fit, Provenance
 from ..search.search import Search
 from ..sources.labels import Classes, unlabelled
 from .remarks import run_notes
@@ -70,19 +71,11 @@ def finish(
     return run_on_all_rows(survey, problem, found.components, stopping, watch)
 
 
-def as_mixture(subject: Subject, problem: Problem, components: Components, classes: Classes) -> Mixture:
-    k, noise, names = problem.k, problem.noise, classes.names
-    if noise:
-        noise = replace(noise, weight=min(components.weights[k], 1 - 1e-16))
+def as_mixture(subject: Subject, components: Components, classes: Classes) -> Mixture:
+    k, names = len(components.law.means), classes.names
     if names:
         names = (*names, *(unlabelled(j) for j in range(len(names), k)))[:k]
-    return Mixture._of(
-        components._replace(weights=components.weights[:k]),
-        noise,
-        subject.set_aside,
-        subject.names,
-        names,
-    )
+    return mixture_of(Composition(components, Columns(subject.names, subject.set_aside), names))
 
 
 def as_fit(
@@ -94,11 +87,11 @@ def as_fit(
     notes: tuple[str, ...] = (),
 ) -> Fit:
     if not keep_order:
-        order = _order(subject, problem, outcome.components.means, classes.count)
+        order = _order(subject, problem, outcome.components.law.means, classes.count)
         outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts[order])
-    options, classes_count = subject.options, len(outcome.components.weights)
+    options, classes_count = subject.options, len(outcome.components.mixing.shares)
     return Fit(
-        mixture=as_mixture(subject, problem, outcome.components, classes),
+        mixture=as_mixture(subject, outcome.components, classes),
         covariance=problem.family.code,
         n=subject.n,
         loglik=outcome.loglik,
@@ -112,12 +105,14 @@ def as_fit(
         constraints=options.constraints,
         prior=options.prior,
         weight_kind=options.weight_kind,
-        _map_entropy=outcome.map_entropy,
-        _notes=(*subject.notes, *notes, *run_notes(subject, outcome)),
-        _partly_labelled=classes.count > 0,
-        _resolution=problem.resolution,
-        _regularised=outcome.regularised,
-        _verdicts=outcome.verdicts,
+        provenance=Provenance(
+            map_entropy=outcome.map_entropy,
+            notes=(*subject.notes, *notes, *run_notes(subject, outcome)),
+            partly_labelled=classes.count > 0,
+            resolution=problem.resolution,
+            regularised=outcome.regularised,
+            verdicts=outcome.verdicts,
+        ),
     )
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..checks import plural, whole_number
-from ..em.problem import NOISE_SHARE, Problem, starting_components
+from ..em.problem import Problem
 from ..errors import GaussmixError
-from ..kernels.records import Size
 from ..model.components import Components
+from ..model.law.normal import parse_means
 from ..model.mixture import Mixture
-from ..model.parsing import parse_means
 from ..model.structure.constraints import Constraints
 from ..model.structure.prior import Prior
 from ..model.structure.table import find_family
@@ -125,10 +124,9 @@ def fit_source(
     report: Report = lambda progress: None,
 ) -> Fit:
     family = find_family(covariance, source.width)
-    check_size(Size(k, source.width, family.form))
-    survey = Survey(
-        source, options, k, start is None, start if isinstance(start, Mixture) and start._set_aside else None
-    )
+    check_size(family, k, source.width)
+    earlier = start if isinstance(start, Mixture) and start.composition.columns.set_aside else None
+    survey = Survey(source, options, k, start is None, earlier)
     problem = survey.problem(family, k)
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
     resumable, stopping = (
@@ -138,7 +136,7 @@ def fit_source(
 
     def watch(steps: int, loglik: float, current: Components) -> None:
         if checkpoint and checkpoint.due:
-            checkpoint.save(as_mixture(survey, problem, current, classes))
+            checkpoint.save(as_mixture(survey, current, classes))
         report(Progress("Fitting", steps, options.steps, loglik))
 
     if resumable or start is not None:
@@ -169,17 +167,14 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
             f"The start has {plural(means.shape[1], 'column')}, and the data have {survey.width}. "
             "Give one row of means for each component."
         )
-    columns, noise = survey.columns, problem.noise is not None
+    columns = survey.columns
     if not isinstance(start, Mixture):
         # Narrower than the data, so that each mean begins with the rows nearest to it.
-        variances = survey.sample.scale[None] ** 2 / problem.k ** (2 / problem.d)
-        return starting_components(means if columns is None else means[:, columns], variances, noise)
-    components = start._wide if columns is None else start._wide.marginal(columns)
-    if start.noise and not noise:
+        variances = survey.sample.scale**2 / problem.k ** (2 / problem.d)
+        return problem.start_at(means if columns is None else means[:, columns], variances)
+    if start.noise and not problem.noise:
         raise GaussmixError(
             "The start has a noise component. Pass ", Option("noise", True), ", or start from its means."
         )
-    if noise:
-        share = start.noise.weight if start.noise and start.noise.weight else NOISE_SHARE
-        components = components._replace(weights=np.append(start.weights * (1 - share) / start.weights.sum(), share))
-    return components
+    mixing, law = start.composition.mixing, start.composition.wide_law
+    return Components(mixing.as_start(problem.noise), law if columns is None else law.marginal(columns))

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..checks import column_name
 from ..errors import GaussmixError
-from ..kernels.records import Form, Size
+from ..kernels.records import Size
+from ..model.structure.table import Family
 from ..notes import Note, Option
 from ..resources import usable_memory
 from ..sources.source import Profile, Source
@@ -23,17 +24,13 @@ def check_memory(needed: float, what: str, remedy: str) -> None:
         )
 
 
-def check_size(size: Size) -> None:
-    if size.k > MOST_COMPONENTS:
-        raise GaussmixError(f"k is {size.k:,}, and the limit is {MOST_COMPONENTS:,}. Use fewer components.")
-    remedy = (
-        "fewer components"
-        if size.form == Form.DIAGONAL
-        else Note("a diagonal family (", Option("covariance", "diag"), ")")
-    )
+def check_size(family: Family, k: int, d: int) -> None:
+    if k > MOST_COMPONENTS:
+        raise GaussmixError(f"k is {k:,}, and the limit is {MOST_COMPONENTS:,}. Use fewer components.")
+    remedy = "fewer components" if family.diagonal else Note("a diagonal family (", Option("covariance", "diag"), ")")
     check_memory(
-        8.0 * _COPIES * size.numbers,
-        f"{size.k:,} components in {size.d:,} columns",
+        8.0 * _COPIES * Size(k, d, family.form).numbers,
+        f"{k:,} components in {d:,} columns",
         Note("Use ", remedy, ", or fewer columns."),
     )
 

@@ -30,7 +30,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
 
 def flaws(subject: Subject, outcome: Outcome) -> list[str]:
     """What is wrong with the components that their rows cannot support."""
-    verdicts, weights = outcome.verdicts.tolist(), outcome.components.weights
+    verdicts, weights = outcome.verdicts.tolist(), outcome.components.mixing.weights
     if set(verdicts) == {HEALTHY}:
         return []
     narrow = [j for j, verdict in enumerate(verdicts) if verdict > HEALTHY]
@@ -47,7 +47,7 @@ def flaws(subject: Subject, outcome: Outcome) -> list[str]:
 
 def _narrow(subject: Subject, outcome: Outcome, j: int) -> str:
     column = outcome.verdicts[j]
-    mean, sd = outcome.components.means[j, column], outcome.components.variances[j, column] ** 0.5
+    mean, sd = outcome.components.law.means[j, column], outcome.components.law.sds[j, column]
     values, name = subject.values[:, column], subject.name(column)
     nearest = values[np.nanargmin(np.abs(values - mean))]
     others = np.count_nonzero((values != nearest) & (np.abs(values - mean) < 2 * sd))

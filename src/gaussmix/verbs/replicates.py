@@ -10,8 +10,8 @@ from ..checks import Floats
 from ..errors import GaussmixError
 from ..intervals import Intervals
 from ..kernels.batch import Batch
+from ..model.components import fast_generator
 from ..model.mixture import Mixture
-from ..model.sampling import draw, fast_generator
 from ..search.stack import Stack
 from ..threads import each
 from .limits import check_memory
@@ -85,7 +85,7 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
-        values = draw(mixture._components, mixture.noise, number * n, generator)[0].reshape(number, n, -1)
+        values = mixture.composition.components.sample(number * n, generator)[0].reshape(number, n, -1)
         sums = None
         if gaps is not None:
             sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)

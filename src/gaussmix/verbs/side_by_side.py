@@ -71,7 +71,7 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
         records = some.run(problem, options.stopping(MOST_ROWS / 4), starts[:, None], traces=traces)
         notes = edge_note(problem.k, request.ks)
         for i, n, record, trace in zip(usable[chosen].tolist(), counts[chosen].tolist(), records, traces, strict=True):
-            outcome, (values, names) = Outcome.of(record, problem.size, trace), columns[i]
+            outcome, (values, names) = Outcome.of(record, problem, trace), columns[i]
             if outcome.status == CONVERGED and record[STEPS] < _LONGEST_TRACE:
                 subject = Subject(options, n, names, empty_rows_note(len(values) - n), values[:, None])
                 own = problem._replace(n=n, resolution=stack.resolutions[np.searchsorted(usable, i)])

@@ -13,9 +13,12 @@ from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, new_statistics
+from ..model.columns.columns import Columns
+from ..model.columns.set_aside import SetAside
 from ..model.components import Components
-from ..model.mixture import Mixture
-from ..model.set_aside import SetAside
+from ..model.composition import Composition
+from ..model.mixture import Mixture, mixture_of
+from ..model.structure.storage import Covariances
 from ..model.structure.table import find_family
 
 # The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
@@ -35,7 +38,7 @@ class Stream(NamedTuple):
         """The stream after this batch, and the batch's mean log-likelihood before it."""
         batch.refuse_infinities(None)
         stream = self._releasing_columns(batch)
-        start, set_aside = stream.mixture._components, stream.mixture._set_aside
+        start, set_aside = stream.mixture.composition.components, stream.mixture.composition.columns.set_aside
         has_nan = bool(np.isnan(batch.values).any())
         slopes = NO_SLOPES
         if set_aside and has_nan:
@@ -44,24 +47,24 @@ class Stream(NamedTuple):
         rows = batch.rows(set_aside and set_aside.kept)
         if rows.count == 0:
             raise GaussmixError("No row of this batch has an observed value and a weight above 0. Skip the batch.")
-        (k, d), resolution = start.means.shape, stream.resolution
+        (k, d), resolution = start.law.means.shape, stream.resolution
         if resolution is None or len(resolution) < d:
             resolution = _with_new_columns(self, stream, batch)
         cells = Cells.INCOMPLETE if has_nan else Cells.EXACT
         problem = Problem(
             find_family(covariance, d), k, d, stream.n + rows.count, cells, resolution, ridge, slopes=slopes
         )
-        blend = _Blend(Blocks(rows, problem.size, None), stream, ridge or 0.0)
+        blend = _Blend(Blocks(rows, problem.size, None), stream, problem.family.storage, ridge or 0.0)
         with lend_runner(problem) as runner:
             outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
         if outcome.status == COLLAPSED:
             raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")
-        mixture = Mixture._of(outcome.components, set_aside=set_aside)
+        mixture = mixture_of(Composition(outcome.components, Columns(None, set_aside)))
         return Stream(mixture, blend.n, resolution, blend.moments), blend.mean_loglik
 
     def _releasing_columns(self, batch: Batch) -> "Stream":
         """With every set-aside column that varies freely in this batch brought into the components."""
-        aside = self.mixture._set_aside
+        aside = self.mixture.composition.columns.set_aside
         if aside is None:
             return self
         residuals = aside.residuals(batch.values if batch.weights is None else batch.values[batch.weights > 0])
@@ -72,21 +75,24 @@ class Stream(NamedTuple):
         kept = np.union1d(aside.kept, aside.columns[free])
         old = np.isin(kept, aside.kept)
         # The same wide spread in every component, so that the new columns do not sway the first posteriors.
-        components = aside._replace(tolerances=np.fmax(reach, aside.tolerances))
-        start = components.widen_components(self.mixture._components).marginal(kept)
+        loose, fitted = aside._replace(tolerances=np.fmax(reach, aside.tolerances)), self.mixture.composition.components
+        start = fitted._replace(law=fitted.law.widened(loose).marginal(kept))
         slopes = np.zeros(((~free).sum(), len(kept)))
         slopes[:, old] = aside.slopes[~free]
         rest = SetAside(kept, aside.columns[~free], aside.intercepts[~free], slopes, aside.tolerances[~free])
-        moments = aside.widen_components(self.moments or self.mixture._components).marginal(kept)
-        return Stream(Mixture._of(start, set_aside=None if free.all() else rest), self.n, self.resolution, moments)
+        mixing, law = self.moments or fitted
+        moments = Components(mixing, law.widened(aside).marginal(kept))
+        mixture = mixture_of(Composition(start, Columns(None, None if free.all() else rest)))
+        return Stream(mixture, self.n, self.resolution, moments)
 
 
 def _with_new_columns(before: Stream, after: Stream, batch: Batch) -> Floats:
     """The resolution of the modelled columns. Those that the stream has not measured yet are measured on this batch."""
     old, new = (
-        np.arange(s.mixture.d) if (aside := s.mixture._set_aside) is None else aside.kept for s in (before, after)
+        np.arange(s.mixture.d) if (aside := s.mixture.composition.columns.set_aside) is None else aside.kept
+        for s in (before, after)
     )
-    widths = after.mixture._components.variances.min(axis=0) ** 0.5
+    widths = after.mixture.composition.law.sds.min(axis=0)
     measured = measure_resolution(batch.values[:, new], batch.weights, ranges=widths)
     if before.resolution is None:
         return measured
@@ -99,8 +105,8 @@ def _with_new_columns(before: Stream, after: Stream, batch: Batch) -> Floats:
 class _Blend:
     """A sweeper that gives the batch's statistics mixed with the running ones."""
 
-    def __init__(self, blocks: Blocks, stream: Stream, ridge: float) -> None:
-        self._blocks, self._stream, self._ridge = blocks, stream, ridge
+    def __init__(self, blocks: Blocks, stream: Stream, storage: type[Covariances], ridge: float) -> None:
+        self._blocks, self._stream, self._storage, self._ridge = blocks, stream, storage, ridge
         self._values: Floats | None = None
 
     def __call__(self, densities: Densities) -> Floats:
@@ -110,7 +116,7 @@ class _Blend:
 
     def _blended(self, values: Floats) -> Floats:
         size, stream = self._blocks.size, self._stream
-        statistics, centres = new_statistics(size), stream.mixture._components.means
+        statistics, centres = new_statistics(size), stream.mixture.composition.law.means
         statistics.values[:] = values
         weight = float(statistics.counts.sum())
         self.n, self.mean_loglik = stream.n + weight, float(statistics.totals[LOGLIK]) / weight
@@ -127,15 +133,16 @@ class _Blend:
 
         totals = counts[:, None] + 1e-100
         shifts = first / totals
-        self.moments = Components(counts.copy(), centres + shifts, second / totals[..., None] - outer(shifts))
+        spread = self._storage(second / totals[..., None] - outer(shifts))
+        self.moments = Components.of(counts.copy(), centres + shifts, spread)
         return statistics.values * self.n
 
-    def _running(self, size: Size) -> Components:
+    def _running(self, size: Size) -> tuple[Floats, Floats, Floats]:
         if self._stream.moments:
-            return self._stream.moments.stored_as(size.form)
-        fitted = self._stream.mixture._components.stored_as(size.form)
+            return self._stream.moments.arrays(self._storage)
+        weights, means, covariances = self._stream.mixture.composition.components.arrays(self._storage)
         identity = 1.0 if size.form == Form.DIAGONAL else np.eye(size.d)
-        return fitted._replace(covariances=fitted.covariances - self._ridge * identity)
+        return weights, means, covariances - self._ridge * identity
 
 
 def _outer(size: Size, vectors: Floats) -> Floats:

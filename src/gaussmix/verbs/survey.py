@@ -7,15 +7,15 @@ import numpy as np
 
 from ..checks import Floats, Integers, column_name, plural
 from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
-from ..em.problem import Problem, Stopping, default_tol, starting_components
+from ..em.problem import Problem, Stopping, default_tol
 from ..em.resolution import FINEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
-from ..kernels.records import NO_SLOPES, Cells, Form, Size
+from ..kernels.records import NO_SLOPES, Cells
+from ..model.columns.set_aside import SetAside
+from ..model.mixing.noise import Noise
 from ..model.mixture import Mixture
-from ..model.noise import Noise
-from ..model.set_aside import SetAside
 from ..model.structure.table import Family, find_family
 from ..notes import LeftOut, Option
 from ..search.sample import Sample
@@ -92,7 +92,7 @@ class Survey(Subject):
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
         self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
-        self._moments: dict[Form, tuple[Floats, Floats]] = {}
+        self._moments: dict[str, tuple[Floats, Floats]] = {}
 
     @property
     def threads(self) -> int:
@@ -118,7 +118,7 @@ class Survey(Subject):
         ):
             raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
         family = find_family(family.code, self.d)
-        check_size(Size(k, self.d, family.form))
+        check_size(family, k, self.d)
         return Problem(
             family,
             k,
@@ -128,26 +128,26 @@ class Survey(Subject):
             self.resolution,
             options.ridge,
             self._noise if options.noise else None,
-            options.prior.resolve(family, k, *self.moments(family.form)) if options.prior else None,
+            options.prior.resolve(family, k, *self.moments(family.storage.name)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,
             self._glance.design_effect,
         )
 
-    def moments(self, form: Form) -> tuple[Floats, Floats]:
-        """The mean and the sample covariance, as stored in that form: the fit of a single component."""
-        family = find_family("diag" if form == Form.DIAGONAL else "full", self.d)
-        if family.form not in self._moments:
+    def moments(self, covariance: str) -> tuple[Floats, Floats]:
+        """The mean and the sample covariance, in that family's storage: the fit of a single component."""
+        family = find_family(covariance, self.d)
+        if family.code not in self._moments:
             problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.resolution, slopes=self.slopes)
-            start = starting_components(self.sample.centre[None], self.sample.scale[None] ** 2, False)
+            start = problem.start_at(self.sample.centre[None], self.sample.scale**2)
             stopping = (
                 Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             )
             rows = self.source.sweeper(self.profile, problem.size, self.columns)
             with lend_runner(problem) as runner:
-                _, means, covariances = runner.run(problem, rows, start, stopping).components
-            self._moments[family.form] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
-        return self._moments[family.form]
+                _, means, covariances = runner.run(problem, rows, start, stopping).components.arrays()
+            self._moments[family.code] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
+        return self._moments[family.code]
 
     @cached_property
     def _noise(self) -> Noise:
@@ -160,7 +160,7 @@ class Survey(Subject):
         slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
         box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
         if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
-            axes = np.linalg.eigh(self.moments(Form.FULL)[1])[1].T
+            axes = np.linalg.eigh(self.moments("full")[1])[1].T
             lowest, highest = zip(*self.source.map(partial(_extent, axes, kept)), strict=True)
             lower, upper = np.min(lowest, axis=0), np.max(highest, axis=0)
             if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(upper - lower).sum() > box.log_density:
@@ -189,7 +189,7 @@ class Survey(Subject):
         # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
         spacing = self.resolution[:, TYPICAL] * min(len(glance.values) / min(self.profile.rows, _SEARCH_ROWS), 1)
         if earlier and earlier.d == self.width:
-            set_aside, unchecked = earlier._set_aside, True
+            set_aside, unchecked = earlier.composition.columns.set_aside, True
         else:
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
             unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)

@@ -10,15 +10,12 @@ import numpy as np
 
 from ...checks import Floats, Integers, finite_array, plural
 from ...errors import GaussmixError
-from ...kernels.records import Form
 from ...notes import Note, Option
-from ..components import Components
-from ..parsing import parse_covariances, parse_sds
+from .storage import parse_covariances, parse_sds
 from .table import Family
 from .workspace import FIXED, FREE
 
 _MULTIPLE = re.compile(r"\s*([+-]?)\s*(\d+\.?\d*|\.\d+)?\s*\*?\s*([^\W\d_]\w*)\s*")
-_SEPARATE = {"V", "VII", "VVI", "VVV"}  # families whose components share nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +53,11 @@ class Constraints:
     def resolve(self, k: int, d: int, family: Family, noise: bool) -> "Bindings":
         def covariance(value: Any) -> Floats:
             stored = parse_sds(value, 1, d) if self.sds is not None else parse_covariances(value, 1, d)
-            if family.form == Form.DIAGONAL and stored.shape[1] > 1:
+            if family.diagonal and not isinstance(stored, family.storage):
                 raise GaussmixError(f"A fixed covariance is not diagonal, but family {family.code} is. Use full.")
-            if family.code == "VII" and np.ptp(stored) > 0:
+            if family.spherical and family.separate and np.ptp(stored.values) > 0:
                 raise GaussmixError("A fixed covariance is not spherical, but family VII is. Use diag.")
-            return Components(np.ones(1), np.zeros((1, d)), stored).stored_as(family.form).covariances.ravel()
+            return family.storage.of(stored).values.ravel()
 
         spread = "covariances" if self.sds is None else "sds"
         bindings = Bindings(
@@ -73,7 +70,7 @@ class Constraints:
             raise GaussmixError(
                 "Means can be shared only in one dimension. With more columns, fix them or leave them free."
             )
-        if bindings.covariances.active and family.code not in _SEPARATE:
+        if bindings.covariances.active and not family.separate:
             raise GaussmixError(
                 f"Family {family.code} already ties the covariances together, so they cannot be constrained too. "
                 "Use full, diag or spherical."

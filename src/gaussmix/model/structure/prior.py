@@ -7,9 +7,7 @@ import numpy as np
 
 from ...checks import Floats, finite_array, number
 from ...errors import GaussmixError
-from ...kernels.records import Form
-from ..components import Components
-from ..parsing import parse_covariances
+from .storage import parse_covariances
 from .table import Family
 
 
@@ -52,23 +50,8 @@ class Prior:
             if len(mean) != d:
                 raise GaussmixError(f"The prior's mean has {len(mean)} entries. Give one for each of the {d} columns.")
         if self.scale is not None:
-            given = Components(np.ones(1), mean[None], parse_covariances(self.scale, 1, d))
-            scatter = given.stored_as(family.form).covariances[0]
+            scatter = family.storage.of(parse_covariances(self.scale, 1, d)).values[0]
         else:
-            scatter = (np.full((1, d), covariance.mean()) if family.form == Form.DIAGONAL else covariance) / k ** (
-                2 / d
-            )
-        dof = d + 2 if self.dof is None else self.dof
-        count = dof + 2 if family.form == Form.DIAGONAL else dof + d + 1
-        # One variance for all columns, or one matrix for all components, has a single prior between them.
-        share = (1 / d if family.letters[1] == "I" else 1) / (1 if "V" in family.code else k)
-        # For these families, the weights are the ones that reproduce mclust's fits.
-        conventions = {
-            "EEI": (1 / k, count / k),
-            "VEI": (1, (count + 1) / d),
-            "EVI": (1, count / k),
-            "EEV": (1, (count + 1) / k),
-            "VEV": (1, 0),
-        }
-        share, count = conventions.get(family.code, (share, (self.shrinkage > 0) + count * share))
+            scatter = (np.full((1, d), covariance.mean()) if family.diagonal else covariance) / k ** (2 / d)
+        share, count = family.prior_weights(k, d, d + 2 if self.dof is None else self.dof, self.shrinkage > 0)
         return PseudoRows(mean, self.shrinkage, np.ascontiguousarray(scatter * share), count)

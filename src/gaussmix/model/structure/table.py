@@ -6,6 +6,7 @@ from ...compiled.routines import Routine
 from ...errors import GaussmixError
 from ...kernels.records import Form
 from . import spectra, updates
+from .storage import Covariances, Diagonal, Full
 
 
 class Family(NamedTuple):
@@ -14,46 +15,98 @@ class Family(NamedTuple):
     update: Routine[..., Any]
     rule: Routine[..., Any] = spectra.free
     curved: bool = False
+    seeds_grid: bool = False  # in `select` it gets starts of its own, and goes first
 
     @property
-    def letters(self) -> str:
+    def _letters(self) -> str:
         return self.code.ljust(3, "I")
+
+    @property
+    def diagonal(self) -> bool:
+        return self.form == Form.DIAGONAL
+
+    @property
+    def spherical(self) -> bool:
+        return self._letters[1] == "I"
+
+    @property
+    def separate(self) -> bool:
+        """Whether the components share nothing."""
+        return "E" not in self.code
+
+    @property
+    def storage(self) -> type[Covariances]:
+        return Diagonal if self.form == Form.DIAGONAL else Full
+
+    @property
+    def layout(self) -> str:
+        """The most compact of scikit-learn's covariance types that can hold this family."""
+        return "spherical" if self.spherical else "tied" if self.form == Form.TIED else self.storage.name
+
+    def pooled_span(self, d: int) -> int:
+        """How many columns the rows must span for a covariance to have full rank."""
+        return 1 if self.diagonal else d
+
+    def span(self, k: int, d: int) -> int:
+        """The same for the part of a covariance that is one component's own."""
+        if k == 1 or "V" not in self.code:
+            return 0
+        # Shared axes can turn to where one small component has no width, if it has a shape of its own.
+        return self.pooled_span(d) if "V" in self.code[1:] else 1
+
+    def least_rows(self, span: int) -> float:
+        """Below this, a component cannot support what it estimates alone. Even for a mean, one row is no group."""
+        return 0.5 + max(span if self.code[1:] == "VV" else 0, 1)
+
+    def prior_weights(self, k: int, d: int, dof: float, shrinks: bool) -> tuple[float, float]:
+        """For each component, its share of a prior's scale and its pseudo-rows."""
+        rows = dof + 2 if self.diagonal else dof + d + 1
+        # One variance for all columns, or one matrix for all components, has a single prior between them.
+        share = (1 / d if self.spherical else 1) / (1 if "V" in self.code else k)
+        as_in_mclust = {
+            "EEI": (1 / k, rows / k),
+            "VEI": (1, (rows + 1) / d),
+            "EVI": (1, rows / k),
+            "EEV": (1, (rows + 1) / k),
+            "VEV": (1, 0),
+        }
+        return as_in_mclust.get(self.code, (share, shrinks + rows * share))
 
     def parameter_count(self, k: int, d: int) -> int:
         copies = {"I": 0, "E": 1, "V": k}
-        letters = self.letters
+        letters = self._letters
         return copies[letters[0]] + copies[letters[1]] * (d - 1) + copies[letters[2]] * d * (d - 1) // 2
 
     def rows_needed(self, k: int, d: int) -> int:
         """With fewer rows than this, some covariance is singular however they are divided."""
-        volume, shape, orientation = list(self.letters)
+        volume, shape, orientation = list(self._letters)
         if orientation == "I":
             return 2 * k if "V" in (volume, shape) else k + 1
         return k + d if self.code == "EEE" else max(2 * k, k + d) if shape == orientation == "E" else k * (d + 1)
 
     def contains(self, other: "Family") -> bool:
-        return all("IEV".index(a) >= "IEV".index(b) for a, b in zip(self.letters, other.letters, strict=True))
+        return all("IEV".index(a) >= "IEV".index(b) for a, b in zip(self._letters, other.code, strict=False))
 
 
 MULTIVARIATE = (
-    Family("EII", Form.DIAGONAL, updates.along_columns, spectra.equal_spheres),
+    Family("EII", Form.DIAGONAL, updates.along_columns, spectra.equal_spheres, seeds_grid=True),
     Family("VII", Form.DIAGONAL, updates.along_columns, spectra.spheres),
     Family("EEI", Form.DIAGONAL, updates.along_columns, spectra.equal),
     Family("VEI", Form.DIAGONAL, updates.along_columns, spectra.equal_shape, curved=True),
     Family("EVI", Form.DIAGONAL, updates.along_columns, spectra.equal_volume, curved=True),
-    Family("VVI", Form.DIAGONAL, updates.unconstrained),
-    Family("EEE", Form.TIED, updates.pooled),
+    Family("VVI", Form.DIAGONAL, updates.unconstrained, seeds_grid=True),
+    Family("EEE", Form.TIED, updates.pooled, seeds_grid=True),
     Family("VEE", Form.ALIGNED, updates.proportional, curved=True),
     Family("EVE", Form.ALIGNED, updates.along_common_axes, spectra.equal_volume, curved=True),
     Family("VVE", Form.ALIGNED, updates.along_common_axes, spectra.free, curved=True),
     Family("EEV", Form.FULL, updates.along_own_axes, spectra.equal, curved=True),
     Family("VEV", Form.FULL, updates.along_own_axes, spectra.equal_shape, curved=True),
     Family("EVV", Form.FULL, updates.equal_determinants, curved=True),
-    Family("VVV", Form.FULL, updates.unconstrained),
+    Family("VVV", Form.FULL, updates.unconstrained, seeds_grid=True),
 )
 UNIVARIATE = (
-    Family("E", Form.DIAGONAL, updates.along_columns, spectra.equal),
-    Family("V", Form.DIAGONAL, updates.unconstrained),
+    Family("E", Form.DIAGONAL, updates.along_columns, spectra.equal, seeds_grid=True),
+    Family("V", Form.DIAGONAL, updates.unconstrained, seeds_grid=True),
 )
 BY_CODE = {family.code: family for family in MULTIVARIATE + UNIVARIATE}
 ALIASES = {"FULL": "VVV", "TIED": "EEE", "DIAG": "VVI", "DIAGONAL": "VVI", "SPHERICAL": "VII"}

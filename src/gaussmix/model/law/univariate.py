@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats, Integers
-from ..threads import each
+from ...checks import Floats, Integers
+from ...threads import each
+from ..mixing.noise import Noise
 from .inversion import inverse
-from .noise import Noise
 
 _BLOCK = 1 << 14
 _MOST_CELLS = 1 << 21
 _REACH = 39  # sds, beyond which a density underflows
 
 
-class Line(NamedTuple):
+class Univariate(NamedTuple):
     weights: Floats
     means: Floats
     sds: Floats
@@ -29,12 +29,10 @@ class Line(NamedTuple):
         # Each half is solved in its own tail, where 1 - p would round away.
         upper = probabilities > 0.5
         result = np.empty_like(probabilities)
-        for side, line, sign, tail in [
-            (~upper, self, 1, probabilities),
-            (upper, self._mirrored(), -1, 1 - probabilities),
-        ]:
-            if side.any():
-                result[side] = sign * line._lower_quantiles(tail[side])
+        if not upper.all():
+            result[~upper] = self.lower_quantiles(probabilities[~upper])
+        if upper.any():
+            result[upper] = -self._mirrored().lower_quantiles(1 - probabilities[upper])
         return result
 
     def thresholds(self) -> Floats:
@@ -46,12 +44,12 @@ class Line(NamedTuple):
         """Cuts the line at the thresholds. A component that never prevails between its neighbours gets no part."""
         order = [int(j) for j in np.argsort(self.means, kind="stable")]
         while True:
-            line = Line(self.weights[order], self.means[order], self.sds[order])
-            cuts = line.thresholds()
+            kept = Univariate(self.weights[order], self.means[order], self.sds[order])
+            cuts = kept.thresholds()
             if not np.isnan(cuts).any():
                 break
             pair = int(np.isnan(cuts).argmax())
-            peaks = line.weights[pair : pair + 2] / line.sds[pair : pair + 2]
+            peaks = kept.weights[pair : pair + 2] / kept.sds[pair : pair + 2]
             del order[pair + int(peaks.argmin())]
         ends, labels = np.append(cuts, np.inf), np.array([*order, -1])  # NaN sorts after infinity
         return _by_block(lambda block: labels.take(ends.searchsorted(block)), values)
@@ -72,9 +70,9 @@ class Line(NamedTuple):
         z = (ordered[:, None] - means) / sds
         return np.sign((-z * np.exp(-z * z / 2)) @ (weights * (sds.min() / sds) ** 2))
 
-    def _mirrored(self) -> "Line":
+    def _mirrored(self) -> "Univariate":
         noise = self.noise and Noise(self.noise.weight, -self.noise.upper, -self.noise.lower)
-        return Line(self.weights, -self.means, self.sds, noise)
+        return Univariate(self.weights, -self.means, self.sds, noise)
 
     def _cdf(self, values: Floats) -> Floats:
         from scipy.special import ndtr
@@ -94,7 +92,7 @@ class Line(NamedTuple):
             result += self.noise.weight / self.noise.widths * ~self.noise.excludes(values[:, None])
         return result
 
-    def _lower_quantiles(self, probabilities: Floats) -> Floats:
+    def lower_quantiles(self, probabilities: Floats) -> Floats:
         offsets = np.sinh(np.linspace(-4.4, 3, 512 if len(probabilities) > 256 else 32))
         knots = (self.means[:, None] + self.sds[:, None] * offsets).ravel()
         knots = np.unique(np.concatenate([knots, self.noise.lower, self.noise.upper]) if self.noise else knots)

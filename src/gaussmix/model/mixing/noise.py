@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Floats, finite_array, number
-from ..errors import GaussmixError
+from ...checks import Floats, finite_array, number
+from ...errors import GaussmixError
+from ...kernels.records import Densities
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +69,9 @@ class Noise:
 
     def _in_columns(self, rows: Floats) -> Floats:
         return rows if self.axes is None else rows @ self.axes
+
+
+def set_noise(densities: Densities, noise: Noise | None) -> None:
+    if noise:
+        densities.noise_log_density = noise.log_density
+        densities.noise_log_widths[:] = np.log(noise.widths)

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..kernels.batch import Batch
-from ..kernels.relations import Relations, deduce
-from .components import Components
+from ...checks import Floats, finite_array
+from ...kernels.batch import Batch
+from ...kernels.relations import MOST_RELATED, Relations, deduce
 
 
 class SetAside(NamedTuple):
@@ -19,6 +18,17 @@ class SetAside(NamedTuple):
     intercepts: Floats
     slopes: Floats
     tolerances: Floats
+
+    @classmethod
+    def load(cls, fields: dict[str, Any], d: int) -> "SetAside":
+        kept, columns, intercepts, slopes, tolerances = (finite_array(fields[name], name) for name in cls._fields)
+        count = len(columns)
+        if sorted([*kept.reshape(d), *columns]) != list(range(d + count)) or not (tolerances > 0).all():
+            raise ValueError("the columns that were set aside do not match the others")
+        if (slopes := slopes.reshape(count, d)).any(axis=0).sum() > MOST_RELATED:
+            raise ValueError(f"the relations involve over {MOST_RELATED} columns")
+        positions = kept.astype(np.int64), columns.astype(np.int64)
+        return cls(*positions, intercepts.reshape(count), slopes, tolerances.reshape(count))
 
     @property
     def related(self) -> NDArray[np.bool_]:
@@ -59,14 +69,6 @@ class SetAside(NamedTuple):
         wide[..., self.columns, self.columns] *= 1 + 1e-12  # stays positive definite after rounding
         wide[..., self.columns, self.columns] += self.tolerances**2
         return (wide + wide.swapaxes(-1, -2)) / 2
-
-    def widen_components(self, components: Components) -> Components:
-        if components.diagonal and not self.slopes.any():
-            covariances = self.widen(components.covariances, linear=True)
-            covariances[..., self.columns] = self.tolerances**2
-        else:
-            covariances = self.widen_covariance(components.matrices)
-        return Components(components.weights, self.widen(components.means), covariances)
 
     def residuals(self, table: NDArray[Any]) -> Floats:
         return table[:, self.columns] - self._implied(table)

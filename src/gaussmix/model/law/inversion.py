@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..checks import Floats
+from ...checks import Floats
 
 Curve = Callable[[Floats], Floats]
 

@@ -1,0 +1,111 @@
+"""The components' weights, and the noise's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...checks import Floats, Integers, finite_array
+from ...errors import GaussmixError
+from ..columns.set_aside import SetAside
+from .noise import Noise
+
+NOISE_SHARE = 0.05  # at the start
+_SLOTS = 1 << 14
+
+
+class Mixing(NamedTuple):
+    shares: Floats  # as compiled code holds them, and in the order of posteriors: the noise's comes last
+    box: Noise | None = None  # only its bounds count
+
+    @classmethod
+    def parse(cls, weights: Any, k: int, noise: Noise | None) -> "Mixing":
+        mass = 1 - (noise.weight if noise else 0)
+        array = np.full(k, mass / k) if weights is None else np.atleast_1d(finite_array(weights, "The weights"))
+        if array.shape != (k,):
+            raise GaussmixError(
+                f"The weights have shape {array.shape}, but the means are of {k} components. Give one weight and "
+                "one row of means for each."
+            )
+        if array.min() < 0 or not abs(array.sum() - mass) <= 1e-4:
+            raise GaussmixError(
+                f"The weights must be at least 0 and add up to {mass:g}, but the least is {array.min():g} and the "
+                f"sum is {array.sum():g}. Divide them by their sum."
+            )
+        array = array if abs(array.sum() - mass) < 1e-12 else array * (mass / array.sum())
+        return cls(np.append(array, noise.weight) if noise else array, noise)
+
+    @classmethod
+    def load(cls, document: dict[str, Any], k: int) -> "Mixing":
+        noise = None if document["noise"] is None else Noise(**document["noise"])
+        return cls.parse(list(document["weights"]), k, noise)
+
+    def saved(self) -> dict[str, Any]:
+        return {"weights": finite_array(self.weights, "The weights"), "noise": self.box and vars(self.noise)}
+
+    def summary(self) -> list[str]:
+        return [f"Noise (label -1) has weight {self.shares[-1]:.4g}."] if self.box else []
+
+    @staticmethod
+    def parameter_count(estimated: int, noise: bool) -> int:
+        return max(estimated + noise - 1, 0) + noise  # the noise's volume is estimated too
+
+    @property
+    def weights(self) -> Floats:
+        return self.shares[..., :-1] if self.box else self.shares
+
+    @property
+    def noise(self) -> Noise | None:
+        if self.box is None or self.box.weight == self.shares[-1]:
+            return self.box
+        return replace(self.box, weight=min(self.shares[-1], 1 - 1e-16))
+
+    def as_start(self, box: Noise | None) -> "Mixing":
+        """For a fit with this noise, which cannot start from a weight of 0."""
+        if box is None:
+            return self
+        share = (self.box and self.shares[-1]) or NOISE_SHARE
+        return Mixing(np.append(self.weights * (1 - share) / self.weights.sum(), share), box)
+
+    def take(self, order: Any) -> "Mixing":
+        return Mixing(self.shares.take([*order, -1] if self.box else order), self.box)
+
+    def without_empty(self) -> tuple["Mixing", Integers]:
+        """Without the shares of 0, unless no component would remain; and the places of the others."""
+        kept = np.flatnonzero(self.shares) if self.weights.any() else np.arange(len(self.shares))
+        return Mixing(self.shares[kept], self.box if self.shares[-1] else None), kept
+
+    def marginal(self, columns: Integers) -> "Mixing":
+        return Mixing(self.shares, self.box and self.box.marginal(columns))
+
+    def widened(self, set_aside: SetAside | None) -> "Mixing":
+        if not (self.box and set_aside):
+            return self
+        centre = set_aside.widen(self.box.mean)
+        half = np.sqrt(3 * set_aside.widen_covariance(self.box.covariance).diagonal())
+        return Mixing(self.shares, Noise(self.box.weight, centre - half, centre + half))
+
+    def moments(self, means: Floats, within: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance of the whole, from the components' means and their weighted covariance."""
+        if self.box:
+            means, within = np.vstack([means, self.box.mean]), within + self.shares[-1] * self.box.covariance
+        mean = self.shares @ means
+        return mean, within + (means - mean).T * self.shares @ (means - mean)
+
+    def sampler(self, draws: int) -> Callable[[int, np.random.Generator], Integers]:
+        """A function that draws labels, -1 for noise. Most slots of its wheel hold one label, and need no search."""
+        totals = np.append(self.shares[-1] if self.box else 0, self.weights).cumsum()
+        slots = np.arange(min(draws // 8 + 1, _SLOTS))
+        ends = totals / totals[-1] * len(slots)
+        first = ends.searchsorted(slots, "right")
+        wheel = np.where(ends[first] >= slots + 1, first - 1, -2)
+
+        def spin(count: int, generator: np.random.Generator) -> Integers:
+            places = generator.random(count) * len(wheel)
+            labels = wheel.take(places.astype(np.int64))
+            (divided,) = (labels == -2).nonzero()
+            labels[divided] = ends.searchsorted(places[divided], "right") - 1
+            return labels
+
+        return spin
