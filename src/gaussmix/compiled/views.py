@@ -97,7 +97,7 @@ class _Indexing(templates.AbstractTemplate):
 
 
 @templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+class _Shape(templates.AttributeTemplate):
     key = View
 
     def resolve_shape(self, view: View) -> Any:
@@ -138,6 +138,27 @@ def flat(typing: Any, view: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, [pointer, size])
 
     return View(view.dtype, 1)(view), emit
+
+
+def _last_or(builder: Any, view: Any, index: Any) -> Any:
+    last = builder.sub(unpack(builder, view)[1][0], INDEX(1))
+    return builder.select(builder.icmp_signed("<", index, last), index, last)
+
+
+@intrinsic
+def stored(typing: Any, view: Any, index: Any) -> Any:
+    """`view[index]`, where an axis of length 1 stands for all, as in NumPy's broadcasting."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _get(context, builder, signature, (args[0], _last_or(builder, *args)))
+
+    return view.element(index)(view, types.int64), emit
+
+
+@intrinsic
+def first_stored(typing: Any, matrix: Any, row: Any) -> Any:
+    """The first column that counts in a row of a lower triangle: 0, or `row` if only the diagonal is stored."""
+    return types.int64(matrix, types.int64), lambda _, builder, __, args: builder.sub(args[1], _last_or(builder, *args))
 
 
 @intrinsic

@@ -12,9 +12,9 @@ from ..compiled.views import Vector
 from ..kernels.matrices import copy
 from ..kernels.records import MAP_ENTROPY, Size
 from ..model.components import Components
-from .loop import COLLAPSED, Run
 from .problem import Problem
 from .ranking import merit, score
+from .run import COLLAPSED, Run
 from .verdict import judge
 
 # After the totals of `Statistics`. The verdicts and the parameters follow.
@@ -81,7 +81,7 @@ def keep(run: Run, record: OutcomeRow) -> None:
     result[STATUS], result[STEPS], result[IS_REGULARISED] = run.status, run.steps, regulariser.widens
     result[SCORE] = result[MERIT] = -math.inf
     if run.status != COLLAPSED:
-        judge(regulariser, model, run.current, run.precision_diagonals, run.accepted, run.textbook)
+        judge(regulariser, model, run.current, run.precision_diagonals, run.accepted)
         result[SCORE], result[MERIT] = score(run), merit(run)
     for j in range(k):
         result[_VERDICTS + j] = regulariser.verdicts[j]

@@ -16,7 +16,7 @@ from ..model.structure.constraints import Bindings
 from ..model.structure.prior import PseudoRows
 from ..model.structure.storage import Diagonal
 from ..model.structure.table import Family
-from .loop import EXACT
+from .run import EXACT
 
 
 class Problem(NamedTuple):
@@ -72,7 +72,7 @@ class Stopping(NamedTuple):
     max_steps: int
     tol: float  # the total gain still to come; for textbook steps, the last change
     textbook: bool = False
-    calm: float = 1e-3  # the gain for each row below which leaps start; earlier ones may reach another optimum
+    accelerate_below: float = 1e-3  # a gain for each row; earlier extrapolations may reach another optimum
     target: float = -math.inf  # give up when this is out of reach
     first_stage: int = EXACT
     releases: bool = True  # a regularised optimum to exact EM

@@ -3,8 +3,9 @@
 import math
 
 from ..compiled.routines import routine
-from .loop import Run
+from ..compiled.views import stored
 from .regulariser import COARSE, FINE, NARROW, RESOLVABLE, rounding_penalty, rounding_variance, scarcity
+from .run import RIDGED, Run
 
 _HEAPING = 5.0  # people round to multiples of five units, so a pile this many times too high is no point mass
 _PRICE = 3.0  # for each parameter of the weight and mean of a component that rests on one row
@@ -20,7 +21,7 @@ def score(run: Run) -> float:
 def merit(run: Run) -> float:
     """Among models. A prior and the scarcity of rows are left to the criterion, which knows nothing of ties."""
     forgiven = run.shrinkage if scarcity(run.regulariser, run.history.rows) > 0 else 0.0
-    return _discounted(run, FINE, True) - run.model.log_prior + forgiven
+    return _discounted(run, FINE, True) - run.log_prior + forgiven
 
 
 @routine
@@ -30,7 +31,7 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
         strays += min(max(3 - run.accepted.counts[j], 0.0) / 2, 1.0)
     price = _PRICE if len(run.current.weights) == k else 1 / RESOLVABLE  # where there is noise, strays belong to it
     result = run.objective + run.rounding - strays * (d + 1) * price
-    if regulariser.user_ridge >= 0:
+    if run.stage == RIDGED:
         return result
     if regulariser.widens and _credit_for_ties(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
         result -= _credit_for_ties(run, COARSE, between)
@@ -44,7 +45,7 @@ def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
     A pile that lies well away from the other components is a group whatever its width, and keeps its gain.
     """
     regulariser, at, precisions = run.regulariser, run.current, run.precision_diagonals
-    (k, d), full, result = at.means.shape, at.covariances.shape[1] > 1, 0.0
+    (k, d), result = at.means.shape, 0.0
     for j in range(k if k > 1 else 0):
         credit, narrow = 0.0, 0
         for c in range(d):
@@ -55,7 +56,7 @@ def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
                     within += at.weights[other] / precisions[other, c]
                 for other in range(k):
                     squared = (at.means[j, c] - at.means[other, c]) ** 2
-                    reach = max(at.covariances[other, c * full, c], within) + FINE * rounding
+                    reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
                     spread += at.weights[other] * (within + between * squared)
                     presence += at.weights[other] * math.exp(-squared / reach / 2) * (other != j)
                 credit += min(presence / at.weights[j], 1.0) ** 2 * max(math.log(spread * precisions[j, c]), 0.0) / 2

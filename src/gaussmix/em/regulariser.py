@@ -9,11 +9,12 @@ import math
 
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
-from ..compiled.views import Matrix, Vector, flat
-from ..kernels.densities import LOG_TWO_PI, find_precisions
-from ..kernels.matrices import cholesky, dot, fill
+from ..compiled.views import Matrix, Vector, first_stored, flat, stored
+from ..kernels.covariances import log_determinant
+from ..kernels.densities import find_precisions, log_determinant_of
+from ..kernels.matrices import dot, fill
 from ..kernels.records import Densities, Parameters, Statistics
-from ..model.structure.workspace import FIXED, FREE, Model
+from ..model.workspace import FIXED, FREE, Model
 from .resolution import SD, WIDEST, cell_width
 
 RESOLVABLE = 1e-10  # a smaller share of a column's variance is lost in the rounding of its correlations
@@ -32,7 +33,8 @@ class Regulariser(Struct):
     least_rows: float  # see `Problem`
     parameters: int
     design_effect: float  # how many times a typical row is counted
-    user_ridge: float  # takes the place of the variance of rounding, unless it is negative
+    ridge: float  # the user's own, or 0
+    distrusts_gaps: bool  # see `verdict`
     searching: bool
     shrinks: bool  # by pseudo-rows
     widens: bool  # by the variance of rounding
@@ -55,8 +57,7 @@ def rounding_variance(
     """Of the cell at a component's mean; 0 if the component is so wide that this plays no part."""
     if model.constrain_covariances and model.covariance_ties.groups[j] == FIXED:
         return 0.0
-    column, covariance = regulariser.resolution[c], at.covariances[j]
-    own = covariance[c * (len(covariance) > 1), c]
+    column, own = regulariser.resolution[c], stored(at.covariances[j], c)[c]
     variance = RESOLVABLE * own
     if column[WIDEST] ** 2 / 12 * precision > 1 / FINE:
         variance = max(variance, cell_width(column, at.means[j, c], math.sqrt(own)) ** 2 / 12)
@@ -105,33 +106,30 @@ def weigh_evidence(regulariser: Regulariser, model: Model, statistics: Statistic
 @routine
 def _pool(regulariser: Regulariser, model: Model, statistics: Statistics, trust: float) -> None:
     """The covariance within components, whose correlations fade if even all rows together are too few."""
-    pooled, d, n, log_determinant = model.pseudo_covariance, len(regulariser.resolution), 1e-300, 0.0
-    diagonal = len(pooled) == 1
+    pooled, d, n = model.pseudo_covariance, len(regulariser.resolution), 1e-300
     fill(flat(pooled), 0.0)
     for j in range(len(model.pseudo_rows)):
-        first, second, count = statistics.first[j], statistics.second[j], statistics.counts[j] + 1e-300
+        first, count = statistics.first[j], statistics.counts[j] + 1e-300
         n += count
         for i in range(d):
-            row, shift = 0 if diagonal else i, first[i] / count
-            for c in range(i if diagonal else 0, i + 1):
-                pooled[row, c] += second[row, c] - shift * first[c]
+            row, second, shift = stored(pooled, i), stored(statistics.second[j], i), first[i] / count
+            for c in range(first_stored(pooled, i), i + 1):
+                row[c] += second[c] - shift * first[c]
     for i in range(d):
-        row = 0 if diagonal else i
-        for c in range(row):
+        for c in range(first_stored(pooled, i), i):
             pooled[i, c] = pooled[c, i] = pooled[i, c] * trust / n
-        ridge = regulariser.user_ridge if regulariser.user_ridge >= 0 else regulariser.resolution[i, WIDEST] ** 2 / 12
-        pooled[row, i] = max(pooled[row, i], 0.0) * (1 + RESOLVABLE) / n + ridge
-        log_determinant += math.log(pooled[row, i])
-    regulariser.pooled_log_determinant = log_determinant if diagonal else cholesky(pooled, model.squares[0])
+        row, ridge = stored(pooled, i), regulariser.ridge or regulariser.resolution[i, WIDEST] ** 2 / 12
+        row[i] = max(row[i], 0.0) * (1 + RESOLVABLE) / n + ridge
+    regulariser.pooled_log_determinant = log_determinant(pooled, model.squares[0])
 
 
 @routine
 def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precisions: Matrix, may_fall: bool) -> None:
     """The derivative of `rounding_penalty`. A trace is always added, so that a sudden collapse leaves a covariance."""
     k, d = model.ridges.shape
-    model.jitter = RESOLVABLE / 100 if regulariser.widens and regulariser.user_ridge < 0 else 0.0
-    if not model.jitter:
-        fill(flat(model.ridges), max(regulariser.user_ridge, 0.0))
+    model.jitter = RESOLVABLE / 100 * regulariser.widens
+    if not regulariser.widens:
+        fill(flat(model.ridges), regulariser.ridge)
         return
     for j in range(k):
         for c in range(d):
@@ -163,11 +161,7 @@ def shrinkage_penalty(regulariser: Regulariser, model: Model, at: Parameters, de
     for j in range(len(model.pseudo_rows)):
         if model.pseudo_rows[j] > 0:
             find_precisions(densities)
-            full = len(densities.factors) > 0
-            precision = (
-                flat(densities.precisions[0 if densities.tied else j]) if full else densities.precision_diagonals[j]
-            )
-            log_determinant = 2 * (math.log(at.weights[j]) - densities.constants[j]) - d * LOG_TWO_PI
-            divergence = dot(precision, pooled, len(pooled)) - d + log_determinant - regulariser.pooled_log_determinant
+            divergence = dot(flat(stored(densities.precisions, j)), pooled, len(pooled)) - d
+            divergence += log_determinant_of(at, densities, j) - regulariser.pooled_log_determinant
             result += model.pseudo_rows[j] * divergence / 2
     return result

@@ -11,24 +11,29 @@ from ..kernels.records import NO_ROWS, Parameters, Rows, Size, new_densities, ne
 from ..kernels.scratch import ScratchPool, pool_for
 from ..kernels.sweep import new_sweep
 from ..model.components import Components
+from ..model.law.update import log_prior
 from ..model.mixing.noise import set_noise
-from ..model.structure.maximise import find_log_prior
 from ..model.structure.table import BY_CODE
-from ..model.structure.ties import tie_covariances, tie_means
-from ..model.structure.workspace import Model, Ties
+from ..model.ties import tie_covariances, tie_means
+from ..model.workspace import Model, Ties
 from ..sources.source import Sweeper
-from .acceleration import new_history
-from .loop import RUNNING, Run, advance, begin, drive
+from .accelerated import accelerated
 from .outcome import Outcome, OutcomeRow, keep, new_records
+from .plain import plain
 from .problem import Problem, Stopping
+from .quasi_newton import new_history
 from .regulariser import Regulariser
 from .resolution import FINEST, SD
+from .run import RIDGED, RUNNING, Run
+from .stages import begin
+from .step import advance, iterate
 
 Watcher = Callable[[int, float, Components], None]  # steps so far, the objective, the current mixture
 _BURST_COST = 2e9  # operations between returns to Python: about a twentieth of a second
 _BURST_STEPS = 512
 _LEAST_PRUNED = 12  # components
-_NO_TIES = Ties()
+_NO_TIES = (Ties(),) * 3
+_NO_PRIOR = (0, 0, np.zeros((0, 0)), 0)
 
 
 class Runner:
@@ -107,14 +112,16 @@ class Runner:
         if problem is not self._problem:
             self._pose(problem)
         run.history.rows, run.regulariser.resolution = problem.n, self._resolution
-        run.max_steps, run.tol, run.textbook, run.calm, run.target = stopping[:5]
-        run.first_stage, run.releases, run.regulariser.searching, run.stops_if_empty, sweep.cutoff = stopping[5:]
+        run.max_steps, run.tol, textbook, run.accelerate_below, run.target, first_stage = stopping[:6]
+        run.releases, run.regulariser.searching, run.stops_if_empty, sweep.cutoff = stopping[6:]
+        run.driver, run.first_precision = (plain, 1e-14) if textbook else (accelerated, 1e-7)
+        run.first_stage, run.regulariser.distrusts_gaps = first_stage if problem.ridge is None else RIDGED, not textbook
         sweep.rows, sweep.prune = rows, prune if rows.nearby and problem.k >= _LEAST_PRUNED else None
 
     def _burst(self, rows: Rows | Sweeper, float32: bool) -> None:
         run = self.state
         if isinstance(rows, Rows):
-            drive(run, self.sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
+            iterate(run, self.sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
         densities = (
@@ -130,23 +137,17 @@ class Runner:
         model, regulariser, prior, bindings = run.model, run.regulariser, problem.prior, problem.bindings
         regulariser.span, regulariser.pooled_span = problem.span, problem.pooled_span
         regulariser.least_rows, regulariser.parameters = problem.least_rows, max(problem.parameter_count, 1)
-        regulariser.design_effect = problem.design_effect
-        regulariser.user_ridge = -1.0 if problem.ridge is None else problem.ridge
+        regulariser.design_effect, regulariser.ridge = problem.design_effect, problem.ridge or 0.0
         if problem.family.spherical and problem.d > 1:  # a sphere is resolved by its finest column
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         set_noise(run.densities, problem.noise)
         run.densities.slopes = problem.slopes
-        if prior:
-            model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior
-            model.find_log_prior = find_log_prior
-        elif model.find_log_prior:
-            model.prior_mean_count = model.prior_count = model.log_prior = 0
-            model.prior_scatter, model.find_log_prior = np.zeros((0, 0)), None
-        model.weight_ties, model.constrain_means, model.constrain_covariances = _NO_TIES, None, None
-        if bindings:
-            model.weight_ties, model.mean_ties, model.covariance_ties = (Ties(**b._asdict()) for b in bindings)
-            model.constrain_means = tie_means if bindings.means.active else None
-            model.constrain_covariances = tie_covariances if bindings.covariances.active else None
+        model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior or _NO_PRIOR
+        model.log_prior = log_prior if prior else None
+        ties = [Ties(**binding._asdict()) for binding in bindings] if bindings else _NO_TIES
+        model.weight_ties, model.mean_ties, model.covariance_ties = ties
+        model.constrain_means = tie_means if bindings and bindings.means.active else None
+        model.constrain_covariances = tie_covariances if bindings and bindings.covariances.active else None
 
 
 def lend_runner(problem: Problem, pool: ScratchPool | None = None) -> AbstractContextManager[Runner]:

@@ -21,7 +21,7 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
     for j in range(k):
         precision_diagonals = densities.precision_diagonals[j]
         copy(parameters.means[j], densities.means[j])
-        if len(factors) == 0:
+        if densities.diagonal:
             copy(parameters.means[j], densities.centres[j])
             log_determinant = 0.0
             for c in range(d):
@@ -42,7 +42,7 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
         densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2
     if len(weights) > k:
         densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
-    densities.inverted = False
+    densities.inverted = densities.diagonal
     has_basis = len(densities.basis) > 0 and (densities.tied or len(parameters.axes) > 0)
     densities.shared = has_basis and _share_basis(parameters, densities)
     if densities.incomplete:
@@ -68,6 +68,11 @@ def _share_basis(parameters: Parameters, densities: Densities) -> bool:
             if not abs(centre * scale) < _FARTHEST_SHARED:
                 return False
     return True
+
+
+@routine
+def log_determinant_of(parameters: Parameters, densities: Densities, j: int) -> float:
+    return 2 * (math.log(parameters.weights[j]) - densities.constants[j]) - parameters.means.shape[1] * LOG_TWO_PI
 
 
 @routine

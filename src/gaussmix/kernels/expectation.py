@@ -4,7 +4,7 @@ from ..compiled.blocks import Shape, load, span, spread, store, sum_rows, total,
 from ..compiled.calls import allow_interrupt, check_index
 from ..compiled.functions import any_above, choose, exp, finite, log
 from ..compiled.routines import routine
-from ..compiled.views import LaneMatrix, LaneVector
+from ..compiled.views import LaneMatrix, LaneVector, stored
 from .records import CHUNK, CHUNK_VECTORS, ENTROPY, LOGLIK, MAP_ENTROPY, Sweep, Tile
 
 _PANEL_ROWS = 4
@@ -73,7 +73,7 @@ def full_log_densities(sweep: Sweep) -> None:
     tile, densities = sweep.tile, sweep.densities
     for i in range(tile.live_components):
         j = tile.live[i]
-        factor = densities.factors[0 if densities.tied else j]
+        factor = stored(densities.factors, j)
         full_log_density(tile, tile.x, densities.means[j], factor, densities.constants[j], tile.posteriors[j])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..compiled.blocks import load, span, store, zeros
 from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
-from ..compiled.views import Indices, Matrix, Vector
+from ..compiled.views import Indices, Matrix, Vector, stored
 from .densities import LOG_TWO_PI
 from .expectation import diagonal_log_density, full_log_density
 from .matrices import add_multiple
@@ -137,7 +137,7 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
         sweep.gaps.conditional,
     )
     x, filled, pull, mean, d = tile.x, tile.altered, tile.strip, densities.means[j], len(sweep.rows.columns)
-    precision = densities.precisions[0 if densities.tied else j] if len(conditional) else conditional
+    precision = stored(densities.precisions, j)
     correlated = gaps if len(conditional) else 0
     for a in range(correlated):
         for b in range(gaps):
@@ -185,8 +185,8 @@ def incomplete_log_densities(sweep: Sweep) -> None:
                 store(corrections, t, zeros(corrections, CHUNK) + correction)
             start, first = stop, last
         result = tile.posteriors[j]
-        if j < k and len(densities.factors):
-            factor = densities.factors[0 if densities.tied else j]
+        if j < k and not densities.diagonal:
+            factor = stored(densities.factors, j)
             full_log_density(tile, tile.altered, densities.means[j], factor, densities.constants[j], result)
         elif j < k:
             diagonal_log_density(sweep, tile.altered, j, j + 1)

@@ -5,7 +5,7 @@ import math
 from ..compiled.blocks import load, span, store
 from ..compiled.functions import choose
 from ..compiled.routines import routine
-from ..compiled.views import LaneVector
+from ..compiled.views import LaneVector, first_stored, stored
 from .records import CHUNK, Sweep, Tile
 
 
@@ -32,15 +32,11 @@ def prune(sweep: Sweep) -> None:
         centre[c], half[c] = (high + low) / 2, (high - low) / 2
     assured = -math.inf  # every row has a log density of at least this
     for j in range(len(densities.means)):
-        nearest = farthest = 0.0
+        factor, nearest, farthest = stored(densities.factors, j), 0.0, 0.0
         for i in range(d):
             middle = reach = 0.0
-            for c in range(0 if len(densities.factors) else i, i + 1):
-                slope = (
-                    densities.factors[0 if densities.tied else j, i, c]
-                    if len(densities.factors)
-                    else densities.scales[j, c]
-                )
+            for c in range(first_stored(factor, i), i + 1):
+                slope = stored(factor, i)[c]
                 middle += slope * (centre[c] - densities.means[j, c])
                 reach += abs(slope) * half[c]
             nearest += max(abs(middle) - reach, 0.0) ** 2

@@ -121,9 +121,10 @@ class Densities(Struct):
 
     constants: LaneVector  # each weighted component's log density at its mean; then the noise's
     means: LaneMatrix
-    factors: LaneMatrices  # inverse Cholesky factors; one alone if tied
-    precision_diagonals: Matrix  # the diagonals of the precisions
-    precisions: Matrices  # filled in for incomplete rows, and otherwise on request
+    factors: LaneMatrices  # inverse Cholesky factors, stored as the covariances are; one alone if tied
+    precisions: Matrices  # the same. They are filled in for incomplete rows, and otherwise on request.
+    precision_diagonals: Matrix
+    diagonal: bool
     inverted: bool
     incomplete: bool
     scratch: Matrix
@@ -143,21 +144,23 @@ def new_densities(size: Size, lane: Any = np.float64) -> Densities:
     k, d, form, noise, cells = size
     incomplete = cells == Cells.INCOMPLETE
     sharing = form in (Form.TIED, Form.ALIGNED) and not incomplete
-    distinct = {Form.DIAGONAL: 0, Form.TIED: 1}.get(form, k)
+    diagonal, squares = form == Form.DIAGONAL, (1 if form == Form.TIED else k, d, d)
+    scales, precision_diagonals = np.zeros((k, d + PAD), lane), np.zeros((k, d))
     return Densities(
         constants=np.zeros(k + noise, lane),
         means=np.zeros((k, d + PAD), lane),
-        factors=np.zeros((distinct, d, d), lane),
-        precision_diagonals=np.zeros((k, d)),
-        precisions=np.zeros((distinct, d, d)),
+        factors=scales[:, None] if diagonal else np.zeros(squares, lane),
+        precisions=precision_diagonals[:, None] if diagonal else np.zeros(squares),
+        precision_diagonals=precision_diagonals,
+        diagonal=diagonal,
         origin=np.zeros(d + PAD, lane),
         basis=np.zeros((d + PAD if sharing else 0, d), lane),
         centres=np.zeros((k, d + PAD), lane),
-        scales=np.zeros((k, d + PAD), lane),
+        scales=scales,
         tied=form == Form.TIED,
         noise_log_widths=np.zeros(d),
         incomplete=incomplete,
-        scratch=np.zeros((d, d) if distinct else (0, 0)),
+        scratch=np.zeros((0, 0) if diagonal else (d, d)),
     )
 
 

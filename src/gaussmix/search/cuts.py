@@ -4,7 +4,7 @@ import math
 
 from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
-from ..compiled.views import Vector
+from ..compiled.views import Vector, first_stored, stored
 from ..em.resolution import cell_width
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from .state import COLUMN, CUTS, KURTOSIS, MISFIT, SKEW, WIDEST, Review, SearchState, Worker, uniform
@@ -29,7 +29,7 @@ def find_cuts(search: SearchState, worker: Worker) -> None:
             review.misfit = math.inf
         covariance, axis = search.mixture.covariances[j], worker.vectors[0]
         for c in range(d if count > 1 else 0):
-            modelled, before = covariance[c if len(covariance) > 1 else 0, c], review.gains[CUTS * j]
+            modelled, before = stored(covariance, c)[c], review.gains[CUTS * j]
             review.column_gains[c] += _examine(review, worker, CUTS * j + COLUMN, worker.offsets[c], count, modelled)
             if review.gains[CUTS * j] > before:
                 fill(review.axes[CUTS * j], 0.0)
@@ -66,17 +66,15 @@ def _gather(search: SearchState, worker: Worker, j: int) -> int:
 
 @routine
 def _whiten(worker: Worker, j: int, count: int) -> None:
-    densities, offsets, radii = worker.sweep.densities, worker.offsets, worker.lines[_RADII]
-    full = len(densities.factors) > 0
+    factor, offsets, radii = stored(worker.sweep.densities.factors, j), worker.offsets, worker.lines[_RADII]
     for t in range(count):
         radii[t] = -len(offsets) - 2.0  # for normal rows, squared radii about this have no bearing on any axis
     for i in range(len(offsets) - 1, -1, -1):
-        line, own = offsets[i], 0 if densities.tied else j
-        slope = densities.factors[own, i, i] if full else densities.scales[j, i]
+        line, slope = offsets[i], stored(factor, i)[i]
         for t in range(count):
             line[t] *= slope
-        for c in range(i if full else 0):
-            add_multiple(line, densities.factors[own, i, c], offsets[c], count)
+        for c in range(first_stored(factor, i), i):
+            add_multiple(line, factor[i, c], offsets[c], count)
         for t in range(count):
             radii[t] += line[t] * line[t]
         allow_interrupt(i * count)
@@ -85,12 +83,11 @@ def _whiten(worker: Worker, j: int, count: int) -> None:
 @routine
 def _in_columns(worker: Worker, j: int, axis: Vector) -> None:
     """From an axis of the whitened rows to the same coordinate of the rows themselves."""
-    densities = worker.sweep.densities
-    for c in range(len(axis)):
-        entry = densities.scales[j, c] * axis[c] if len(densities.factors) == 0 else 0.0
-        for i in range(c, len(axis) if len(densities.factors) else 0):
-            entry += densities.factors[0 if densities.tied else j, i, c] * axis[i]
-        axis[c] = entry
+    factor = stored(worker.sweep.densities.factors, j)
+    for i in range(len(axis)):
+        for c in range(first_stored(factor, i), i):
+            axis[c] += factor[i, c] * axis[i]
+        axis[i] *= stored(factor, i)[i]
 
 
 @routine
@@ -105,7 +102,7 @@ def _pursue(search: SearchState, worker: Worker, kind: int, count: int) -> None:
             projections[t] *= weights[t] * (radii[t] if kind in (SKEW, KURTOSIS) else 1.0)
         squares = 1e-300
         for c in range(len(axis)):
-            variance = metric[c if len(metric) > 1 else 0, c] if kind == WIDEST else 1.0
+            variance = stored(metric, c)[c] if kind == WIDEST else 1.0
             axis[c] = dot(offsets[c], projections, count) / variance
             squares += axis[c] * variance * axis[c]
         for t in range(count):

@@ -5,10 +5,11 @@ import math
 from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
 from ..compiled.views import Matrix
+from ..kernels.covariances import log_determinant
 from ..kernels.densities import prepare
 from ..kernels.expectation import find_log_densities, find_posteriors
 from ..kernels.loading import load_tile
-from ..kernels.matrices import cholesky, fill
+from ..kernels.matrices import fill
 from .moves import merged_covariance
 from .state import NEIGHBOURS, SearchState, Worker, ranked, uniform
 
@@ -31,7 +32,7 @@ def find_mergers(search: SearchState, worker: Worker) -> None:
         for mirror in range(NEIGHBOURS * other, NEIGHBOURS * (other + 1) if 0 <= other < j else 0):
             first = mirror if review.partners[mirror] == j else first
         if other >= 0 and first == place:
-            merged_covariance(mixture, j, other, merged)
+            merged_covariance(mixture, j, other, merged, model.vectors[0])
             cost = _cost(mixture.weights[j] + mixture.weights[other], merged, scratch)
             review.savings[place] = worker.run.history.rows * (costs[j] + costs[other] - cost)
         review.savings[first] -= review.confusions[place]
@@ -84,7 +85,4 @@ def _draw_labels(search: SearchState, worker: Worker) -> None:
 
 @routine
 def _cost(weight: float, covariance: Matrix, scratch: Matrix) -> float:
-    log_determinant = cholesky(covariance, scratch) if len(covariance) > 1 else 0.0
-    for c in range(covariance.shape[1] if len(covariance) == 1 else 0):
-        log_determinant += math.log(covariance[0, c])
-    return weight * (log_determinant / 2 - math.log(weight))
+    return weight * (log_determinant(covariance, scratch) / 2 - math.log(weight))

@@ -3,7 +3,8 @@
 import math
 
 from ..compiled.routines import routine
-from ..compiled.views import Matrix, flat
+from ..compiled.views import Matrix, Vector, flat, stored
+from ..kernels.covariances import add_outer, apply
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import Parameters
 from .state import NEIGHBOURS, SearchState, Worker, uniform
@@ -12,24 +13,24 @@ _MOST_EXPLAINED = 0.8  # of a component's variance by a split; halves that start
 
 
 @routine
-def merged_covariance(mixture: Parameters, kept: int, freed: int, result: Matrix) -> None:
-    share, means = mixture.weights[freed] / (mixture.weights[kept] + mixture.weights[freed]), mixture.means
-    for row in range(len(result)):
-        for c in range(result.shape[1]):
-            i = row if len(result) > 1 else c
-            between = (1 - share) * (means[freed, i] - means[kept, i]) * (means[freed, c] - means[kept, c])
-            own = mixture.covariances[kept, row, c]
-            result[row, c] = own + share * (mixture.covariances[freed, row, c] - own + between)
+def merged_covariance(mixture: Parameters, kept: int, freed: int, result: Matrix, shift: Vector) -> None:
+    """Also sets `shift`, from the mean of the kept component to the other's."""
+    share, entries = mixture.weights[freed] / (mixture.weights[kept] + mixture.weights[freed]), flat(result)
+    own, other = flat(mixture.covariances[kept]), flat(mixture.covariances[freed])
+    for i in range(len(entries)):
+        entries[i] = own[i] + share * (other[i] - own[i])
+    for c in range(len(shift)):
+        shift[c] = mixture.means[freed, c] - mixture.means[kept, c]
+    add_outer(result, share * (1 - share), shift)
 
 
 @routine
-def merge(search: SearchState, mixture: Parameters, merger: int) -> int:
+def merge(search: SearchState, worker: Worker, mixture: Parameters, merger: int) -> int:
     """The Gaussian with the weight and moments of both takes the place of one. Returns the other."""
     kept, freed, weights = merger // NEIGHBOURS, search.review.partners[merger], mixture.weights
-    merged_covariance(mixture, kept, freed, mixture.covariances[kept])
+    merged_covariance(mixture, kept, freed, mixture.covariances[kept], worker.vectors[0])
     weights[kept] += weights[freed]
-    for c in range(mixture.means.shape[1]):
-        mixture.means[kept, c] += weights[freed] / weights[kept] * (mixture.means[freed, c] - mixture.means[kept, c])
+    add_multiple(mixture.means[kept], weights[freed] / weights[kept], worker.vectors[0], mixture.means.shape[1])
     return freed
 
 
@@ -37,18 +38,14 @@ def merge(search: SearchState, mixture: Parameters, merger: int) -> int:
 def split(search: SearchState, worker: Worker, mixture: Parameters, j: int, spare: int, cut: int) -> None:
     """Divide component j between itself and `spare` by a cut; with a cut of -1, anyhow."""
     covariance, axis, shift, review = mixture.covariances[j], worker.vectors[0], worker.vectors[1], search.review
-    d, full = len(axis), len(covariance) > 1
-    known = cut >= 0 and review.gains[cut] > -math.inf
+    d, known = len(axis), cut >= 0 and review.gains[cut] > -math.inf
     for c in range(d):
-        axis[c] = review.axes[cut, c] if known else (uniform(worker) - 0.5) / math.sqrt(covariance[c * full, c])
-    for c in range(d):
-        shift[c] = dot(covariance[c], axis, d) if full else covariance[0, c] * axis[c]
+        axis[c] = review.axes[cut, c] if known else (uniform(worker) - 0.5) / math.sqrt(stored(covariance, c)[c])
+    apply(covariance, 1.0, axis, shift)
     variance = dot(shift, axis, d)
     sd, share = (review.shapes[cut, 0], review.shapes[cut, 1]) if known else (math.sqrt(variance), uniform(worker))
     explained = min(review.shapes[cut, 2], _MOST_EXPLAINED) if known else _MOST_EXPLAINED * uniform(worker)
-    for row in range(len(covariance)):
-        for c in range(d):
-            covariance[row, c] -= explained * shift[row if full else c] / variance * shift[c]
+    add_outer(covariance, -explained / variance, shift)
     fill(flat(mixture.covariances[spare]), 0.0)
     add_multiple(
         flat(mixture.covariances[spare]), 1.0 if known else 1 - uniform(worker), flat(covariance), len(flat(covariance))

@@ -4,8 +4,10 @@ import math
 
 from ..compiled.routines import routine
 from ..compiled.views import flat
-from ..em.loop import ABANDONED, begin, drive
 from ..em.outcome import SCORE, STATUS, keep
+from ..em.run import ABANDONED
+from ..em.stages import begin
+from ..em.step import iterate
 from ..kernels.matrices import copy
 from ..kernels.records import Parameters
 from .cuts import find_cuts
@@ -66,7 +68,7 @@ def _move(search: SearchState, worker: Worker, kind: int) -> None:
 def _relocate(search: SearchState, worker: Worker, kind: int) -> None:
     trial, review = worker.run.trial, search.review
     merger = ranked(review.savings, min(_rank(search, worker), _rank(search, worker)))
-    spare = merge(search, trial, merger)
+    spare = merge(search, worker, trial, merger)
     if kind == _PLANT:
         plant(search, worker, trial, spare)
         return
@@ -89,7 +91,7 @@ def follow(search: SearchState, worker: Worker) -> None:
     run = worker.run
     run.target = search.best.values[SCORE]
     begin(run)
-    worker.sweeps += drive(run, worker.sweep, 4 * run.max_steps + 4)
+    worker.sweeps += iterate(run, worker.sweep, 4 * run.max_steps + 4)
     keep(run, worker.result)
 
 
@@ -146,9 +148,9 @@ def is_evident(search: SearchState, worker: Worker) -> bool:
     if not search.reviewed:
         return False
     savings, k = search.review.savings, len(search.mixture.means)
-    # A missing group may hide a little in every component. That doubt fades as attempts fail to find one.
-    doubt = k ** max(1 - 2 * search.failures / k, 0.0)
-    return -savings[ranked(savings, 0)] > _SAFETY * (_accidents(search, worker) + doubt * search.review.misfit)
+    # A missing group may hide a little in every component. That matters less as attempts fail to find one.
+    hideouts = k ** max(1 - 2 * search.failures / k, 0.0)
+    return -savings[ranked(savings, 0)] > _SAFETY * (_accidents(search, worker) + hideouts * search.review.misfit)
 
 
 @routine
@@ -172,4 +174,4 @@ def grow(search: SearchState, worker: Worker, larger: Parameters, spare: int, cu
 def shrink(search: SearchState, worker: Worker, copied: Parameters) -> int:
     """In a copy of the best mixture, make the cheapest merger. Returns the component that it frees."""
     review(search, worker)
-    return merge(search, copied, ranked(search.review.savings, 0))
+    return merge(search, worker, copied, ranked(search.review.savings, 0))

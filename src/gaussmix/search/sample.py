@@ -9,7 +9,7 @@ from ..em.problem import Problem
 from ..em.resolution import WIDEST
 from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES
-from ..model.structure.workspace import FIXED
+from ..model.workspace import FIXED
 from .state import Geometries
 
 _TILE_ROWS = 384

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Integers
-from ..em.loop import REGULARISED
 from ..em.outcome import SCORE, Outcome, OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
+from ..em.run import REGULARISED
 from ..em.runner import Runner, lend_runner
 from ..kernels.batch import Batch
 from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
@@ -21,7 +21,7 @@ from .cuts import BINS
 from .sample import Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
 
-ATTEMPT = Stopping(100, policy.TOL, calm=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
+ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
 _PATIENCE = 80  # failed attempts in a row
 _SCOUT_ROWS = 150  # for each component
 _SCOUT_PATIENCE = 3

@@ -6,15 +6,15 @@ from ..compiled.blocks import load, span, store, total, zeros
 from ..compiled.calls import allow_interrupt
 from ..compiled.functions import choose
 from ..compiled.routines import routine
-from ..compiled.views import Matrix, Vector, flat
-from ..em.loop import REGULARISED, enter_stage
+from ..compiled.views import Matrix, Vector, flat, stored
 from ..em.regulariser import set_ridges, weigh_evidence
+from ..em.stages import set_stage
 from ..kernels.densities import prepare
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK
 from ..kernels.sweep import sweep_rows
+from ..model.maximise import maximise
 from ..model.mixing.weights import NOISE_SHARE
-from ..model.structure.maximise import maximise
 from .state import Geometries, SearchState, Worker, uniform
 
 LLOYD_STEPS = 3
@@ -111,7 +111,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
     for j in range(k):
         add_multiple(flat(hard.covariances[j]), _SHARP, flat(metric), len(flat(metric)))
         for c in range(d if column >= 0 else 0):
-            hard.covariances[j, c if len(metric) > 1 else 0, c] /= 1.0 if c == column else _SHARP
+            stored(hard.covariances[j], c)[c] /= 1.0 if c == column else _SHARP
     squares = 0.0
     for step in range(lloyd_steps + 1):
         for j in range(k if step else 0):
@@ -125,7 +125,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
         squares, last_squares = dot(counts, counts, k), squares
         if squares == last_squares:  # the parts have kept their sizes, so they have all but surely settled
             break
-    enter_stage(run, REGULARISED)
+    set_stage(run, run.first_stage)
     weigh_evidence(run.regulariser, run.model, run.statistics, run.history.rows)
     set_ridges(run.regulariser, run.model, hard, run.densities.precision_diagonals, True)
     maximise(run.model, run.statistics, hard, run.trial)

@@ -5,8 +5,8 @@ import math
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Indices, Matrices, Matrix, Vector
-from ..em.loop import Run
 from ..em.outcome import OutcomeRow
+from ..em.run import Run
 from ..kernels.records import Parameters, Sweep
 
 NEIGHBOURS = 3  # with which a component may merge

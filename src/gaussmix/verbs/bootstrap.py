@@ -9,9 +9,9 @@ import numpy as np
 
 from ..checks import Floats, Integers, number, plural, whole_number
 from ..display import Listing, Summarised
-from ..em.loop import CONVERGED, EXACT, REGULARISED
 from ..em.outcome import IS_REGULARISED, STATUS, components_of, verdicts_of
 from ..em.problem import Problem, Stopping
+from ..em.run import CONVERGED, EXACT, REGULARISED
 from ..em.verdict import HEALTHY
 from ..errors import GaussmixError
 from ..model.law.normal import Normal
@@ -30,7 +30,7 @@ from .replicates import resampler, run_replicates, simulator
 from .survey import Survey
 
 # A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
-_STOPPING = Stopping(max_steps=500, tol=1e-3, calm=0.03, releases=False, stops_if_empty=True)
+_STOPPING = Stopping(max_steps=500, tol=1e-3, accelerate_below=0.03, releases=False, stops_if_empty=True)
 
 
 class Estimates(NamedTuple):

@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from ..checks import Floats
-from ..em.loop import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
 from ..em.outcome import Outcome
 from ..em.problem import Problem, Stopping
+from ..em.run import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
 from ..em.runner import Watcher, lend_runner
 from ..em.verdict import HEALTHY, NO_ROWS
 from ..errors import GaussmixError
@@ -67,7 +67,7 @@ def finish(
     if found.score == -math.inf:
         raise SingularError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
     degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.textbook
-    stopping = stopping._replace(first_stage=REGULARISED if degenerate and problem.ridge is None else EXACT)
+    stopping = stopping._replace(first_stage=REGULARISED if degenerate else EXACT)
     return run_on_all_rows(survey, problem, found.components, stopping, watch)
 
 

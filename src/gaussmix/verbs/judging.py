@@ -50,7 +50,9 @@ def finish_all(
     """Each candidate on all rows, though only to the search's tolerance."""
     finished, failed, done = dict[Key, Finished](), dict[Key, str](), count(1)
     stopping = survey.options.stopping(survey.n)
-    stopping = stopping._replace(tol=max(stopping.tol, TOL / 2), max_steps=min(stopping.max_steps, 500), calm=1.0)
+    stopping = stopping._replace(
+        tol=max(stopping.tol, TOL / 2), max_steps=min(stopping.max_steps, 500), accelerate_below=1.0
+    )
     contenders = order = sorted(searched, key=lambda key: expected_cost(name, survey.n, searched[key][1]))
     if not survey.whole:
         by_sample = sorted(searched, key=lambda key: expected_cost(name, survey.sample.n, searched[key][1]))

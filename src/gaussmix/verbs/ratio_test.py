@@ -21,7 +21,7 @@ from .options import Options
 from .replicates import run_replicates, simulator
 from .survey import Survey
 
-_POLISH = Stopping(max_steps=500, tol=1e-4, calm=1.0)
+_POLISH = Stopping(max_steps=500, tol=1e-4, accelerate_below=1.0)
 _PATIENCE = 2  # failed attempts, after each component has been halved
 
 

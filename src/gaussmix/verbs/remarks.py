@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..checks import plural
-from ..em.loop import CONVERGED, STALLED
 from ..em.outcome import Outcome
+from ..em.run import CONVERGED, STALLED
 from ..em.verdict import HEALTHY
 from ..notes import Note, Option
 from .survey import Subject
@@ -23,7 +23,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
         steps = plural(len(outcome.trace) - 1, "step")
         notes.append(Note(f"The fit had not converged after {steps}. Raise ", Option("max_iter"), "."))
     notes += flaws(subject, outcome)
-    if outcome.regularised and subject.options.ridge is None:
+    if outcome.regularised:
         notes.append("Exact EM collapses here, so the fit is regularised: narrow components are held at a floor.")
     return notes
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..em.loop import CONVERGED
 from ..em.outcome import MERIT, STEPS, Outcome, parameters_of
 from ..em.problem import Problem
 from ..em.resolution import measure_resolution
+from ..em.run import CONVERGED
 from ..kernels.batch import Batch
 from ..kernels.records import MAP_ENTROPY, Cells
 from ..results import Fit, criterion

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..em.loop import COLLAPSED
 from ..em.problem import Problem, Stopping
 from ..em.resolution import measure_resolution
+from ..em.run import COLLAPSED
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks

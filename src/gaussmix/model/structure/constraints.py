@@ -11,9 +11,9 @@ import numpy as np
 from ...checks import Floats, Integers, finite_array, plural
 from ...errors import GaussmixError
 from ...notes import Note, Option
+from ..workspace import FIXED, FREE
 from .storage import parse_covariances, parse_sds
 from .table import Family
-from .workspace import FIXED, FREE
 
 _MULTIPLE = re.compile(r"\s*([+-]?)\s*(\d+\.?\d*|\.\d+)?\s*\*?\s*([^\W\d_]\w*)\s*")
 

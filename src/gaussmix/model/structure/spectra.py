@@ -8,7 +8,7 @@ import math
 
 from ...compiled.routines import routine
 from ...kernels.matrices import add_multiple, copy, fill
-from .workspace import Model
+from ..workspace import Model
 
 
 @routine

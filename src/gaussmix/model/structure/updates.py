@@ -5,8 +5,22 @@ import math
 from ...compiled.routines import routine
 from ...compiled.views import Matrices, Matrix, Vector, flat
 from ...kernels.matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, transpose
+from ..workspace import Model
 from .rotations import diagonalise, express, reset_axes, turn_axes, turn_matrix
-from .workspace import Model
+
+
+@routine
+def restrict(model: Model, covariances: Matrices) -> None:
+    """The family's update, for sample covariances with weights `model.shares`."""
+    shares, rows = model.shares, 0.0
+    for j in range(len(shares)):
+        rows += shares[j]
+    for j in range(len(shares)):
+        shares[j] /= rows
+    if model.constrain_covariances:
+        model.constrain_covariances(model, covariances)
+    model.update(model, covariances)
+    model.oriented = True
 
 
 @routine

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Self
 
-from ...compiled.structs import Struct
-from ...compiled.views import Indices, Matrices, Matrix, Vector
-from ...kernels.records import Densities, Parameters
+from ..compiled.structs import Struct
+from ..compiled.views import Indices, Matrices, Matrix, Vector
+from ..kernels.records import Densities, Parameters
 
 
 class Ties(Struct):
@@ -37,8 +37,7 @@ class Model(Struct):
     prior_mean_count: float
     prior_scatter: Matrix
     prior_count: float
-    find_log_prior: Callable[[Self, Parameters, Densities], None] | None
-    log_prior: float
+    log_prior: Callable[[Self, Parameters, Densities], float] | None
 
     constrain_means: Callable[[Self, Vector, Parameters, Parameters], None] | None
     constrain_covariances: Callable[[Self, Matrices], None] | None

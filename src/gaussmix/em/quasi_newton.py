@@ -11,21 +11,22 @@ import numpy as np
 
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
-from ..compiled.views import Matrices, Matrix, Vector, flat
+from ..compiled.views import Matrices, Matrix, Vector, flat, stored
+from ..kernels.covariances import apply, sandwich
 from ..kernels.densities import find_precisions
-from ..kernels.matrices import add_multiple, copy, dot, fill, multiply
+from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import Densities, Parameters, Size, new_parameters
 
 _MEMORY = 12
 _MOST_STORED = 2**23  # numbers in the whole history
-_RADIUS = 0.5  # the furthest that a leap moves any one component, in its own units
+_RADIUS = 0.5  # the furthest that an extrapolation moves any one component, in its own units
 
 
 class History(Struct):
     rows: float
     step: Parameters  # EM's step from the current mixture
     gradient: Parameters
-    extra: Parameters  # what the leap adds to that step
+    extra: Parameters  # what the extrapolation adds to that step
     scratch: Parameters
     squares: Matrices
     primed: bool  # slot `newest + 1` holds the last point, gradient and step
@@ -63,36 +64,28 @@ def _apply_information(
 ) -> float:
     """result = the complete-data information times `change`. Returns the largest change to one component."""
     k, d = at.means.shape
-    squares, sandwich, largest = history.squares, flat(history.squares[1]), 0.0
+    sandwiched, largest = flat(history.squares[1]), 0.0
     for j in range(len(at.weights)):
         relative, count = change.weights[j] / at.weights[j], history.rows * at.weights[j]
         result.weights[j] = history.rows * relative
         distance = relative * relative
         if j < k:
-            if len(densities.factors):
-                precision = densities.precisions[0 if densities.tied else j]
-                if j < len(densities.factors):
-                    multiply(precision, change.covariances[j], squares[0])
-                    multiply(squares[0], precision, squares[1])
-                for c in range(d):
-                    result.means[j, c] = count * dot(precision[c], change.means[j], d)
-            else:
-                for c in range(d):
-                    precision_diagonals = densities.precision_diagonals[j, c]
-                    sandwich[c] = precision_diagonals * change.covariances[j, 0, c] * precision_diagonals
-                    result.means[j, c] = count * precision_diagonals * change.means[j, c]
+            precision = stored(densities.precisions, j)
+            apply(precision, count, change.means[j], result.means[j])
+            if j < len(densities.precisions):
+                sandwich(precision, change.covariances[j], history.squares)
             target = flat(result.covariances[j])
             for i in range(len(target)):
-                target[i] = count / 2 * sandwich[i]
+                target[i] = count / 2 * sandwiched[i]
             distance += dot(result.means[j], change.means[j], d) / count
-            distance += dot(sandwich, flat(change.covariances[j]), len(sandwich)) / 2
+            distance += dot(sandwiched, flat(change.covariances[j]), len(sandwiched)) / 2
         largest = max(largest, distance)
     return math.sqrt(largest)
 
 
 @routine
 def measure_step(history: History, current: Parameters, image: Parameters, densities: Densities) -> float:
-    """OutcomeRow EM's step and the gradient. Returns their product, which is close to that step's gain."""
+    """Find EM's step and the gradient. Returns their product, which is close to that step's gain."""
     step, size = history.step.values, len(current.values)
     copy(image.values, step)
     add_multiple(step, -1.0, current.values, size)
@@ -129,7 +122,7 @@ def _remember(history: History, current: Parameters) -> None:
 
 
 @routine
-def plan_leap(history: History, current: Parameters, densities: Densities) -> float:
+def plan_extrapolation(history: History, current: Parameters, densities: Densities) -> float:
     """Set `history.extra`. Returns twice the gain that the quadratic model expects from here to the top."""
     _remember(history, current)
     slots, size = history.moves.shape

@@ -1,0 +1,76 @@
+"""The default driver: it extrapolates beyond EM's steps, never falls, and stops when little gain is left."""
+
+import math
+
+from ..compiled.routines import routine
+from ..kernels.matrices import add_multiple, copy
+from ..model.maximise import maximise
+from .objective import count_step
+from .quasi_newton import measure_step, plan_extrapolation
+from .run import ABANDONED, COLLAPSED, CONVERGED, EXACT, RELEASED, RUNNING, STALLED, Run, make_ready
+from .step import em_step, try_image
+
+_FINEST = 1e-18  # precision of an M step that iterates
+_IMMATERIAL = 1e-6  # a step that promises less, and then falls, has met the rounding of the sums
+
+
+@routine
+def accelerated(run: Run, objective: float) -> None:
+    if objective >= run.objective or run.objective == -math.inf:
+        rise, run.extrapolation = objective - run.objective, 0.0
+        em_step(run, objective)
+        _propose(run, _look_ahead(run, rise) if run.status == RUNNING else 0.0, False)
+    elif run.extrapolation > 0:  # it went too far: try a shorter one, and then none
+        count_step(run)
+        run.history.boost = 1.0
+        if run.extrapolation < 1:
+            run.history.length = 0
+        _propose(run, 0.3 if run.extrapolation == 1 else 0.0, True)
+    else:
+        _after_a_fall(run)
+
+
+@routine
+def _look_ahead(run: Run, rise: float) -> float:
+    """Stop if too little gain is left. Returns the share of an extrapolation to take."""
+    history, small_gain = run.history, run.accelerate_below * run.history.rows
+    # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
+    still = rise < 1e-4 * run.tol and run.rounding + run.shrinkage == 0
+    plain = not history.primed and (still or rise > 10 * small_gain)
+    gain = rise if plain else measure_step(history, run.current, run.image, run.densities)
+    run.model.precision = max(min(0.01 * gain / history.rows, 1e-5), _FINEST)
+    extrapolating = not plain and (history.primed or gain < small_gain)
+    # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
+    to_come = max(plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0, 10 * gain)
+    run.settled = run.settled + 1 if to_come < run.tol else 0
+    if run.settled > 1 or gain < 1e-4 * run.tol or (rise == 0 and gain < _IMMATERIAL):
+        run.status = CONVERGED
+    elif run.steps > 3 and run.objective + run.rounding + 3 * to_come < run.target:
+        run.status = ABANDONED
+    return 1.0 if extrapolating and (history.length > 0 or history.boost > 1) else 0.0
+
+
+@routine
+def _propose(run: Run, share: float, disturbed: bool) -> None:
+    """The next trial is the image and a share of the planned extrapolation, if that is a valid mixture."""
+    if run.status == RUNNING and share > 0:
+        copy(run.image.values, run.trial.values)
+        add_multiple(run.trial.values, share, run.history.extra.values, len(run.trial.values))
+        if make_ready(run, True):
+            run.extrapolation = share
+            return
+    run.extrapolation = 0.0
+    try_image(run, disturbed or share > 0)
+
+
+@routine
+def _after_a_fall(run: Run) -> None:
+    """EM cannot fall, so an M step was too rough, or the numbers have lost their digits."""
+    if measure_step(run.history, run.current, run.image, run.densities) < _IMMATERIAL:
+        run.status = CONVERGED
+    elif run.model.precision > _FINEST:
+        run.model.precision = _FINEST
+        maximise(run.model, run.accepted, run.current, run.image)
+        try_image(run, False)
+    else:
+        run.status = COLLAPSED if run.stage in (EXACT, RELEASED) else STALLED
