@@ -64,7 +64,7 @@ def test_a_slot_can_be_changed_and_emptied(box):
     box.step = examples.element
     assert (examples.has_step(box), examples.through_slot(box, 0)) == (11, 1.5)
     box.step = examples.doubled
-    assert examples.through_slot(box.replaced(), 0) == 3
+    assert examples.through_slot(box, 0) == 3
     box.step = None
     assert examples.has_step(box) == 0
     with pytest.raises(ValueError, match=r"through_slot .* not set"):
@@ -170,8 +170,9 @@ def test_the_checked_mode_finds_a_missing_struct_and_mixed_lanes(box):
         examples.access(box, examples.INNER, 0, 0)
     with pytest.raises(TypeError, match=r"Box\.lanes"):
         examples.element.variant("float32")(box, 0)
+    box.step = examples.element.variant("float32")
     with pytest.raises(TypeError, match=r"Box\.step"):
-        examples.through_slot(box.replaced(step=examples.element.variant("float32")), 0)
+        examples.through_slot(box, 0)
 
 
 def once_spinning(box, action):

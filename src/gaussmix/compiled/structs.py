@@ -157,9 +157,6 @@ class Struct(ctypes.Structure, metaclass=_Declared):
                 raise TypeError(f"{type(self).__name__} has no field {name}")
             setattr(self, name, value)
 
-    def replaced(self, **fields: Any) -> Self:
-        return type(self)(**{name: getattr(self, name) for name in self.layout} | fields)
-
     def check_lane(self, lane: str) -> None:
         """Refuse arrays and routines of the other precision, which compiled code would misread."""
         for name, reference in self.references.items():

@@ -88,20 +88,26 @@ class Runner:
         float32: bool = False,
     ) -> Outcome:
         """EM from a start. `float32` allows single-precision arithmetic where it is safe."""
-        run = self.state
-        self.set_up(problem, rows if isinstance(rows, Rows) else NO_ROWS, stopping)
-        self.place(start)
-        run.trace = np.empty(2 * _BURST_STEPS)
-        begin(run)
+        run = self.begin(problem, rows if isinstance(rows, Rows) else NO_ROWS, start, stopping)
         while run.status == RUNNING:
             if len(run.trace) <= run.steps + _BURST_STEPS:
                 run.trace = np.resize(run.trace, 2 * len(run.trace))
             self._burst(rows, float32)
             if watch and run.status == RUNNING and run.steps >= 0:
                 watch(run.steps, run.objective, _components(problem, run.current))
+        return self.outcome(problem)
+
+    def begin(self, problem: Problem, rows: Rows, start: Components, stopping: Stopping) -> Run:
+        self.set_up(problem, rows, stopping)
+        self.place(start)
+        self.state.trace = np.empty(2 * _BURST_STEPS)
+        begin(self.state)
+        return self.state
+
+    def outcome(self, problem: Problem) -> Outcome:
         self.sweep.rows = NO_ROWS
-        keep(run, self.record)
-        return Outcome.of(self.record.values, problem, run.trace)
+        keep(self.state, self.record)
+        return Outcome.of(self.record.values, problem, self.state.trace)
 
     def place(self, start: Components) -> None:
         trial = self.state.trial

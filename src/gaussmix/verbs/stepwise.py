@@ -1,29 +1,23 @@
-"""Stepwise EM (Cappé and Moulines, 2009): each batch moves running statistics, and an M step follows."""
+"""A fit that takes its rows batch by batch, for `partial_fit`."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
-from ..em.problem import Problem, Stopping
+from ..em.online import Running, online_step
+from ..em.problem import Problem
 from ..em.resolution import measure_resolution
 from ..em.run import COLLAPSED
-from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
-from ..kernels.records import LOGLIK, NO_SLOPES, Cells, Densities, Form, Size, new_statistics
+from ..kernels.records import NO_SLOPES, Cells
 from ..model.columns.columns import Columns
 from ..model.columns.set_aside import SetAside
 from ..model.components import Components
 from ..model.composition import Composition
 from ..model.mixture import Mixture, mixture_of
-from ..model.structure.storage import Covariances
 from ..model.structure.table import find_family
-
-# The first m of n rows keep (m / n)^4 of the weight, however the rows are cut into batches. Early rows
-# must fade, since their posteriors came from poorer parameters.
-_FADING = 4
 
 
 class Stream(NamedTuple):
@@ -32,7 +26,7 @@ class Stream(NamedTuple):
     mixture: Mixture
     n: float  # the weight of the rows so far
     resolution: Floats | None = None  # None until a batch shows it
-    moments: Components | None = None  # the running statistics, as an unconstrained mixture
+    moments: Components | None = None  # see `Running`
 
     def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
         """The stream after this batch, and the batch's mean log-likelihood before it."""
@@ -54,13 +48,12 @@ class Stream(NamedTuple):
         problem = Problem(
             find_family(covariance, d), k, d, stream.n + rows.count, cells, resolution, ridge, slopes=slopes
         )
-        blend = _Blend(Blocks(rows, problem.size, None), stream, problem.family.storage, ridge or 0.0)
-        with lend_runner(problem) as runner:
-            outcome = runner.run(problem, blend, start, Stopping(1, 0, textbook=True))
+        before = Running(stream.n, stream.moments)
+        outcome, (n, moments), mean_loglik = online_step(problem, Blocks(rows, problem.size, None), start, before)
         if outcome.status == COLLAPSED:
             raise GaussmixError("A covariance became singular. Use fewer components or more regularisation.")
         mixture = mixture_of(Composition(outcome.components, Columns(None, set_aside)))
-        return Stream(mixture, blend.n, resolution, blend.moments), blend.mean_loglik
+        return Stream(mixture, n, resolution, moments), mean_loglik
 
     def _releasing_columns(self, batch: Batch) -> "Stream":
         """With every set-aside column that varies freely in this batch brought into the components."""
@@ -100,51 +93,3 @@ def _with_new_columns(before: Stream, after: Stream, batch: Batch) -> Floats:
     result, known = (np.pad(part, [(0, 0), (0, fields - part.shape[1])]) for part in (measured, before.resolution))
     result[np.isin(new, old)] = known
     return result
-
-
-class _Blend:
-    """A sweeper that gives the batch's statistics mixed with the running ones."""
-
-    def __init__(self, blocks: Blocks, stream: Stream, storage: type[Covariances], ridge: float) -> None:
-        self._blocks, self._stream, self._storage, self._ridge = blocks, stream, storage, ridge
-        self._values: Floats | None = None
-
-    def __call__(self, densities: Densities) -> Floats:
-        if self._values is None:  # the loop asks again only to score the result, which is not needed
-            self._values = self._blended(self._blocks.statistics(densities))
-        return self._values
-
-    def _blended(self, values: Floats) -> Floats:
-        size, stream = self._blocks.size, self._stream
-        statistics, centres = new_statistics(size), stream.mixture.composition.law.means
-        statistics.values[:] = values
-        weight = float(statistics.counts.sum())
-        self.n, self.mean_loglik = stream.n + weight, float(statistics.totals[LOGLIK]) / weight
-        kept = (stream.n / self.n) ** _FADING
-        statistics.values[:] *= (1 - kept) / weight
-
-        weights, means, covariances = self._running(size)
-        counts, first = statistics.counts, statistics.first[: size.k, : size.d]
-        second = statistics.second[:, : covariances.shape[1], : size.d]
-        shares, offsets, outer = kept * weights / weights.sum(), means - centres, partial(_outer, size)
-        counts += shares
-        first += shares[:, None] * offsets
-        second += shares[:, None, None] * (covariances + outer(offsets))
-
-        totals = counts[:, None] + 1e-100
-        shifts = first / totals
-        spread = self._storage(second / totals[..., None] - outer(shifts))
-        self.moments = Components.of(counts.copy(), centres + shifts, spread)
-        return statistics.values * self.n
-
-    def _running(self, size: Size) -> tuple[Floats, Floats, Floats]:
-        if self._stream.moments:
-            return self._stream.moments.arrays(self._storage)
-        weights, means, covariances = self._stream.mixture.composition.components.arrays(self._storage)
-        identity = 1.0 if size.form == Form.DIAGONAL else np.eye(size.d)
-        return weights, means, covariances - self._ridge * identity
-
-
-def _outer(size: Size, vectors: Floats) -> Floats:
-    """Each vector times its transpose, stored as covariances are."""
-    return vectors[:, None] * (vectors[:, None] if size.form == Form.DIAGONAL else vectors[:, :, None])

@@ -26,6 +26,11 @@ class Covariances(ABC):
     @abstractmethod
     def of(cls, other: "Covariances") -> Self: ...
 
+    @staticmethod
+    @abstractmethod
+    def outer(vectors: Floats) -> Floats:
+        """The values of each vector times its transpose."""
+
     @property
     @abstractmethod
     def form(self) -> Form:
@@ -72,6 +77,10 @@ class Diagonal(Covariances):
     def of(cls, other: Covariances) -> Self:
         return cls(other.variances[..., None, :])
 
+    @staticmethod
+    def outer(vectors: Floats) -> Floats:
+        return vectors[:, None] ** 2
+
     @property
     def variances(self) -> Floats:
         return self.values[..., 0, :]
@@ -109,6 +118,10 @@ class Full(Covariances):
     @classmethod
     def of(cls, other: Covariances) -> Self:
         return cls(other.matrices)
+
+    @staticmethod
+    def outer(vectors: Floats) -> Floats:
+        return vectors[:, None] * vectors[:, :, None]
 
     @property
     def form(self) -> Form:
