@@ -10,7 +10,11 @@ from .quasi_newton import measure_step, plan_extrapolation
 from .run import ABANDONED, COLLAPSED, CONVERGED, EXACT, RELEASED, RUNNING, STALLED, Run, make_ready
 from .step import em_step, try_image
 
-_FINEST = 1e-18  # precision of an M step that iterates
+_FINEST, _ROUGHEST = 1e-18, 1e-5  # precisions of an M step that iterates; between them, a hundredth of the gain
+_RETREAT = 0.3  # the share of a failed extrapolation that is tried next
+_NEGLIGIBLE = 1e-4  # of the tolerance: even the slowest runs have fewer steps of this gain to come
+_STEPS_TO_COME = 10  # at least so many steps will gain about as much as this one
+_HOPE = 3  # a run is abandoned after so many steps, if so many times the gain to come would not reach the target
 _IMMATERIAL = 1e-6  # a step that promises less, and then falls, has met the rounding of the sums
 
 
@@ -25,7 +29,7 @@ def accelerated(run: Run, objective: float) -> None:
         run.history.boost = 1.0
         if run.extrapolation < 1:
             run.history.length = 0
-        _propose(run, 0.3 if run.extrapolation == 1 else 0.0, True)
+        _propose(run, _RETREAT if run.extrapolation == 1 else 0.0, True)
     else:
         _after_a_fall(run)
 
@@ -35,17 +39,18 @@ def _look_ahead(run: Run, rise: float) -> float:
     """Stop if too little gain is left. Returns the share of an extrapolation to take."""
     history, small_gain = run.history, run.accelerate_below * run.history.rows
     # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
-    still = rise < 1e-4 * run.tol and run.rounding + run.shrinkage == 0
-    plain = not history.primed and (still or rise > 10 * small_gain)
+    still = rise < _NEGLIGIBLE * run.tol and run.rounding + run.shrinkage == 0
+    plain = not history.primed and (still or rise > _STEPS_TO_COME * small_gain)
     gain = rise if plain else measure_step(history, run.current, run.image, run.densities)
-    run.model.precision = max(min(0.01 * gain / history.rows, 1e-5), _FINEST)
+    run.model.precision = max(min(0.01 * gain / history.rows, _ROUGHEST), _FINEST)
     extrapolating = not plain and (history.primed or gain < small_gain)
     # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
-    to_come = max(plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0, 10 * gain)
+    expected = plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0
+    to_come = max(expected, _STEPS_TO_COME * gain)
     run.settled = run.settled + 1 if to_come < run.tol else 0
-    if run.settled > 1 or gain < 1e-4 * run.tol or (rise == 0 and gain < _IMMATERIAL):
+    if run.settled > 1 or gain < _NEGLIGIBLE * run.tol or (rise == 0 and gain < _IMMATERIAL):
         run.status = CONVERGED
-    elif run.steps > 3 and run.objective + run.rounding + 3 * to_come < run.target:
+    elif run.steps > _HOPE and run.objective + run.rounding + _HOPE * to_come < run.target:
         run.status = ABANDONED
     return 1.0 if extrapolating and (history.length > 0 or history.boost > 1) else 0.0
 

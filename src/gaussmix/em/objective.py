@@ -70,7 +70,7 @@ def anticipate_collapse(run: Run) -> None:
         for c in range(precisions.shape[1]):
             precision = 1 / stored(image.covariances[j], c)[c]
             precisions[j, c] = max(precision, run.precision_diagonals[j, c])
-            sudden |= precision > 4 * run.precision_diagonals[j, c]
+            sudden |= precision > 2**2 * run.precision_diagonals[j, c]  # the sd has halved
     if sudden:
         _adapt_ridges(run, image, precisions)
         maximise(run.model, run.accepted, run.current, image)

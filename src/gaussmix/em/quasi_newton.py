@@ -17,7 +17,7 @@ from ..kernels.densities import find_precisions
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import Densities, Parameters, Size, new_parameters
 
-_MEMORY = 12
+_MEMORY = 12  # steps
 _MOST_STORED = 2**23  # numbers in the whole history
 _RADIUS = 0.5  # the furthest that an extrapolation moves any one component, in its own units
 

@@ -5,7 +5,12 @@ import numpy as np
 from ..checks import Floats
 from .records import Densities, Size, new_densities
 
-LEAST_COLUMNS = 16  # with fewer, the gain is not worth any digits
+_LEAST_COLUMNS = 16  # with fewer, the gain is not worth any digits
+
+
+def suits_float32(weight: float, lowest: Floats, highest: Floats, d: int) -> bool:
+    """Whether the rows are wide, and their weighted squares far from overflow."""
+    return bool(d >= _LEAST_COLUMNS and weight < 1e15 and max(-lowest.min(), highest.max()) < 1e9)
 
 
 def in_float32(densities: Densities, variances: Floats, size: Size) -> Densities | None:

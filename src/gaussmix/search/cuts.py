@@ -10,7 +10,7 @@ from ..kernels.matrices import add_multiple, copy, dot, fill
 from .state import COLUMN, CUTS, KURTOSIS, MISFIT, SKEW, WIDEST, Review, SearchState, Worker, uniform
 
 BINS, _BIN = 32, 0.5  # in sds
-_POWER_STEPS = 4
+_POWER_STEPS = 4  # a rough axis will do, since EM corrects the cut
 _UNSEEN = 50.0  # rows that are not normal along one direction can hide this many times more gain in the others
 _RECOVERED = 1 / 3  # by a second normal, of what a free width would gain
 _ROWS_TO_JUDGE = 4  # for each column that a covariance spans

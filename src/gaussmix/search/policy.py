@@ -21,6 +21,7 @@ _SAME = 5 * TOL  # optima this close count as one
 _AGREEMENT = 8  # a start that reaches the best optimum counts as this many failures, if all starts do
 _SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
 _START, _CUT, _HALVE, _ANY_SPLIT, _PLANT, _RELAX, _SLICE = range(7)
+_START_EVERY = 4
 _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
     *(_START, _CUT, _HALVE, _PLANT),
     *(_START, _CUT, _SLICE, _ANY_SPLIT),
@@ -36,7 +37,7 @@ def attempt(search: SearchState, worker: Worker, turn: int) -> None:
     trial, kind, cycle = worker.run.trial, _SCHEDULE[turn % len(_SCHEDULE)], turn // len(_SCHEDULE)
     worker.fresh = kind == _START or not search.reviewed or len(trial.means) == 1
     if worker.fresh:
-        draw_start(search, worker, turn // 4 + turn % 4)
+        draw_start(search, worker, turn // _START_EVERY + turn % _START_EVERY)
     elif kind == _SLICE:
         slice_column(search, worker, ranked(search.review.column_gains, cycle % trial.means.shape[1]))
     else:
@@ -46,7 +47,7 @@ def attempt(search: SearchState, worker: Worker, turn: int) -> None:
 
 def next_start(search: SearchState) -> int:
     """Skip to a turn that draws a start."""
-    search.turn += -search.turn % 4
+    search.turn += -search.turn % _START_EVERY
     return search.turn
 
 
@@ -91,7 +92,7 @@ def follow(search: SearchState, worker: Worker) -> None:
     run = worker.run
     run.target = search.best.values[SCORE]
     begin(run)
-    worker.sweeps += iterate(run, worker.sweep, 4 * run.max_steps + 4)
+    worker.sweeps += iterate(run, worker.sweep, 4 * (run.max_steps + 1))  # enough for four stages
     keep(run, worker.result)
 
 

@@ -16,7 +16,10 @@ _TILE_ROWS = 384
 _GOLDEN = (5**0.5 - 1) / 2
 _WIDE = 32  # columns, from which noise swamps the distances between rows
 _TAIL = 0.05  # the share of the rows on either side that may be wild; a row with more of the weight is a group
+_REACH = 5  # widths of the bulk, beyond which a row counts as no farther when scales are taken
 _SEEDED_ROWS = 2000  # from which scales and centres are taken, with several passes over each
+_ROWS_PER_CENTRE = 20  # at least, so that a small group has some among them
+AMPLE = 3  # times as many rows or columns as are needed, so that chance plays little part
 
 
 class Sample:
@@ -97,7 +100,7 @@ class Sample:
     def _spread(self) -> Floats:
         """Rows whose product is the covariance, with far outliers drawn in so that they do not set the scale."""
         (low, middle, high), some = self._quantiles, self._some(4 * self.d)
-        reach = np.where(high > low, 5 * (high - low), np.inf)
+        reach = np.where(high > low, _REACH * (high - low), np.inf)
         spread, shares = (
             (self.fill(some.values) - middle).clip(-reach, reach),
             some.frequencies / some.frequencies.sum(),
@@ -114,17 +117,17 @@ class Sample:
     def geometries(self, problem: Problem) -> Geometries:
         """For the starts of a search on these rows. Known means join them, with no weight."""
         anchors, anchored = self._anchors(problem)
-        spherical, wide = problem.family.spherical, self.d >= max(_WIDE, 3 * problem.k)
+        spherical, wide = problem.family.spherical, self._is_wide(problem.k)
         key = problem.family.diagonal, spherical, problem.k * wide
         if key not in self._geometries or anchored.any():
-            some = self._some(20 * problem.k)
+            some = self._some(_ROWS_PER_CENTRE * problem.k)
             rows = np.concatenate([self.fill(some.values), anchors[anchored]])
             result = self.whitened(rows[None], problem)
             result.weights = padded(np.append(some.frequencies, np.zeros(anchored.sum())))
             result.anchors = np.where(anchored, len(some.values) + np.cumsum(anchored) - 1, -1)[
                 : anchored.any() * problem.k
             ]
-            if anchored.any() or problem.k * 20 > _SEEDED_ROWS:
+            if anchored.any() or problem.k * _ROWS_PER_CENTRE > _SEEDED_ROWS:
                 return result
             self._geometries[key] = result
         return self._geometries[key]
@@ -133,7 +136,7 @@ class Sample:
         """Data sets of complete rows: standardised, sphered and half sphered, as suits the family."""
         standard, scale, diagonal = (rows - self.centre) / self.scale, self.scale, problem.family.diagonal
         points, metrics = [standard], [scale[None] ** 2 if diagonal else np.diag(scale**2)]
-        if self.d >= max(_WIDE, 3 * problem.k):  # the means span few directions, so keep those
+        if self._is_wide(problem.k):  # the means span few directions, so keep those
             axes = leading_axes(self._spread / scale, problem.k)
             points = [standard @ axes]
             rows = (
@@ -149,7 +152,7 @@ class Sample:
             correlation = (self._spread / scale).T @ (self._spread / scale)
             np.fill_diagonal(correlation, 1)
             spectrum, axes = np.linalg.eigh(correlation)
-            spectrum = np.maximum(spectrum, 1e-6 if self.count > 3 * self.d else 1 / 3)
+            spectrum = np.maximum(spectrum, 1e-6 if self.count > AMPLE * self.d else 1 / AMPLE)
             for power in (1, 0.5):
                 points.append(standard @ (axes * spectrum ** (-power / 2)))
                 metrics.append((axes * spectrum**power) @ axes.T * np.outer(scale, scale))
@@ -159,6 +162,9 @@ class Sample:
             points=padded(np.stack(points, axis=1).reshape(-1, *points[0].shape[1:]).swapaxes(1, 2)),
             metrics=np.array(metrics * len(rows)),
         )
+
+    def _is_wide(self, k: int) -> bool:
+        return self.d >= max(_WIDE, AMPLE * k)
 
     def _anchors(self, problem: Problem) -> tuple[Floats, np.ndarray]:
         """Each component's mean, and whether labels or constraints tell it."""

@@ -18,13 +18,13 @@ from ..model.components import Components
 from ..threads import each
 from . import policy
 from .cuts import BINS
-from .sample import Sample
+from .sample import AMPLE, Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
 
 ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
 _PATIENCE = 80  # failed attempts in a row
 _SCOUT_ROWS = 150  # for each component
-_SCOUT_PATIENCE = 3
+_SCOUT_PATIENCE = 3  # clear data show their optimum within a few attempts
 _ROUND = 4  # attempts that run side by side. It is fixed, so that the result does not depend on the threads.
 # Costs are in arithmetic operations.
 _CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
@@ -154,7 +154,7 @@ class Search:
     def _scouted(self, plan: Effort, report: Callable[[], None]) -> bool:
         """Whether the optimum of a few of the rows is evident on all of them. Otherwise it is the first start."""
         problem, state = self.problem, self._state
-        step = self.sample.count // max(_SCOUT_ROWS * problem.k, 3 * problem.parameter_count)
+        step = self.sample.count // max(_SCOUT_ROWS * problem.k, AMPLE * problem.parameter_count)
         if step <= 2:
             return False
         scout = Search(problem, self.sample.thinned(step), state.seed + 1, self._threads)

@@ -17,7 +17,7 @@ from ..model.maximise import maximise
 from ..model.mixing.weights import NOISE_SHARE
 from .state import Geometries, SearchState, Worker, uniform
 
-LLOYD_STEPS = 3
+LLOYD_STEPS = 3  # more would make the starts alike
 _SHARP = 1e-6  # covariances this much narrower than the data make the posteriors 0 or 1
 _FAR = 4.0  # for each column: the squared standard distance beyond which a row is an outlier
 

@@ -12,7 +12,7 @@ from ..em.run import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
 from ..em.runner import Watcher, lend_runner
 from ..em.verdict import HEALTHY, NO_ROWS
 from ..errors import GaussmixError
-from ..kernels.float32 import LEAST_COLUMNS
+from ..kernels.float32 import suits_float32
 from ..kernels.records import Cells
 from ..model.columns.columns import Columns
 from ..model.components import Components
@@ -32,15 +32,8 @@ class SingularError(GaussmixError):
 def run_on_all_rows(
     survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
 ) -> Outcome:
-    profile = survey.profile
-    float32 = (
-        survey.float32
-        and stopping.textbook
-        and problem.d >= LEAST_COLUMNS
-        and problem.cells == Cells.EXACT
-        and profile.n < 1e15
-        and max(-profile.lowest.min(), profile.highest.max()) < 1e9
-    )
+    profile, plain = survey.profile, stopping.textbook and problem.cells == Cells.EXACT
+    float32 = survey.float32 and plain and suits_float32(profile.n, profile.lowest, profile.highest, problem.d)
     rows = survey.source.sweeper(profile, problem.size, survey.columns)
     traces: list[Floats] = []
     while True:
