@@ -3,10 +3,10 @@
 from .agreement import Confusion, confusion
 from .errors import GaussmixError
 from .intervals import Intervals
+from .model.constraints import Constraints
 from .model.mixing.noise import Noise
 from .model.mixture import Mixture
-from .model.structure.constraints import Constraints
-from .model.structure.prior import Prior
+from .model.prior import Prior
 from .results import Fit
 from .tables import read_table as read
 from .verbs.bootstrap import Bootstrap, bootstrap

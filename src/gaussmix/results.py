@@ -8,9 +8,9 @@ import numpy as np
 
 from .checks import Floats, Integers, plural
 from .display import Listing, Summarised
+from .model.constraints import Constraints
 from .model.mixture import Mixture
-from .model.structure.constraints import Constraints
-from .model.structure.prior import Prior
+from .model.prior import Prior
 from .model.structure.table import ALIASES
 from .notes import Note
 from .sources.weighting import WeightKind

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..checks import whole_number
 from ..errors import GaussmixError
+from ..model.constraints import Constraints
 from ..model.mixture import Mixture
-from ..model.structure.constraints import Constraints
-from ..model.structure.prior import Prior
+from ..model.prior import Prior
 from ..results import Fit
 from ..verbs.bootstrap import Bootstrap, bootstrap
 from ..verbs.fit import fit, implied_k, parse_start

@@ -9,11 +9,11 @@ from ..checks import Floats
 from ..kernels.records import NO_SLOPES, Cells, Size
 from ..kernels.sweep import CUTOFF
 from ..model.components import Components
+from ..model.constraints import Bindings
 from ..model.law.normal import Normal
 from ..model.mixing.noise import Noise
 from ..model.mixing.weights import Mixing
-from ..model.structure.constraints import Bindings
-from ..model.structure.prior import PseudoRows
+from ..model.prior import PseudoRows
 from ..model.structure.storage import Diagonal
 from ..model.structure.table import Family
 from .run import EXACT
@@ -58,9 +58,9 @@ class Problem(NamedTuple):
         spread = self.family.parameter_count(covariances, d) if covariances else 0
         return Mixing.parameter_count(weights, self.noise is not None) + means * d + spread
 
-    def components(self, shares: Floats, means: Floats, covariances: Floats) -> Components:
+    def components(self, proportions: Floats, means: Floats, covariances: Floats) -> Components:
         """From the arrays of `Parameters`."""
-        return Components(Mixing(shares, self.noise), Normal(means, self.family.storage(covariances)))
+        return Components(Mixing(proportions, self.noise), Normal(means, self.family.storage(covariances)))
 
     def start_at(self, means: Floats, variances: Floats) -> Components:
         """Equal weights, and the same variances for all."""

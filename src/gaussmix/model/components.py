@@ -7,10 +7,10 @@ import numpy as np
 from ..checks import Floats, Integers
 from ..threads import each
 from .law.normal import Normal
-from .mixing.noise import Noise
 from .mixing.weights import Mixing
 from .structure.storage import Covariances
 
+Draws = tuple[Floats, Integers]  # rows, and the component of each; -1 for noise
 _BLOCK_CELLS = 1 << 16  # stays in the cache; each block has its own random stream
 
 
@@ -19,21 +19,20 @@ class Components(NamedTuple):
     law: Normal
 
     @classmethod
-    def of(cls, shares: Floats, means: Floats, covariances: Covariances, box: Noise | None = None) -> "Components":
-        return cls(Mixing(shares, box), Normal(means, covariances))
+    def of(cls, weights: Floats, means: Floats, covariances: Covariances) -> "Components":
+        return cls(Mixing(weights), Normal(means, covariances))
 
     def arrays(self, storage: type[Covariances] | None = None) -> tuple[Floats, Floats, Floats]:
         """For compiled code: the weights, means and covariances of `Parameters`. Only a new storage is a copy."""
         means, covariances = self.law
-        return self.mixing.shares, means, (storage.of(covariances) if storage else covariances).values
+        return self.mixing.proportions, means, (storage.of(covariances) if storage else covariances).values
 
     def take(self, order: Any) -> "Components":
+        order = np.asarray(order)
         return Components(self.mixing.take(order), self.law.take(order))
 
-    def sample(
-        self, n: int, generator: np.random.Generator, threads: int = 1, given: Integers | None = None
-    ) -> tuple[Floats, Integers]:
-        """Rows, and the component of each (-1 for noise), which is drawn independently unless it is `given`."""
+    def sample(self, n: int, generator: np.random.Generator, threads: int = 1, given: Integers | None = None) -> Draws:
+        """Each row's component is drawn independently, unless it is `given`."""
         (k, d), box, fill = self.law.means.shape, self.mixing.box, self.law.sampler()
         rows, labels = np.empty((n, d)), np.empty(n, np.int64) if given is None else given
         spin = self.mixing.sampler(n) if given is None else None

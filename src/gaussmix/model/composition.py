@@ -10,7 +10,7 @@ from ..display import Listing
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from .columns.columns import Columns
-from .components import Components
+from .components import Components, Draws
 from .law.normal import Normal
 from .law.univariate import Univariate
 from .mixing.weights import Mixing
@@ -29,7 +29,7 @@ class Composition:
         self.columns = Columns(_names(names, self.d, "columns"), set_aside)
         self.component_names = _names(component_names, self.k, "component_names")
         for array in components.arrays():
-            array.flags.writeable = False
+            array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Composition, (self.components, self.columns, self.component_names)
@@ -58,10 +58,12 @@ class Composition:
         return self._on(columns, self.mixing, self.wide_law.marginal(columns))
 
     def conditional(self, given: Integers, values: Floats, rest: Integers) -> "Composition":
-        shares = self.marginal(given).score(Batch(values[None]), "posteriors")[0]
-        return self._on(rest, self.mixing._replace(shares=shares), self.wide_law.conditional(given, values, rest))
+        proportions = self.marginal(given).score(Batch(values[None]), "posteriors")[0]
+        return self._on(
+            rest, self.mixing._replace(proportions=proportions), self.wide_law.conditional(given, values, rest)
+        )
 
-    def sample(self, n: int, generator: np.random.Generator, threads: int, given: Integers | None = None) -> Any:
+    def sample(self, n: int, generator: np.random.Generator, threads: int, given: Integers | None = None) -> Draws:
         rows, labels = self.components.sample(n, generator, threads, given)
         return self.columns.widen(rows), labels
 

@@ -26,7 +26,7 @@ from .law.normal import Normal, parse_means
 from .lazy import lazily
 from .mixing.noise import Noise
 from .mixing.weights import Mixing
-from .regions import KnownEdges, edges
+from .regions import KnownEdges, outside
 from .scoring import Score
 from .structure.storage import parse_covariances, parse_sds
 
@@ -46,6 +46,12 @@ class Mixture(Summarised):
         component_names: the classes that the components stand for.
     """
 
+    k: int
+    d: int
+    weights: Floats
+    noise: Noise | None
+    columns: tuple[str, ...] | None
+    component_names: tuple[str, ...] | None
     composition: Composition  # internal
 
     def __init__(
@@ -67,7 +73,7 @@ class Mixture(Summarised):
         k, d = centres.shape
         spread = parse_sds(sds, k, d) if covariances is None else parse_covariances(covariances, k, d)
         components = Components(Mixing.parse(weights, k, noise), Normal(centres, spread))
-        vars(self)["composition"] = Composition(components, Columns(cast(Any, columns)), component_names)
+        self.__setstate__(Composition(components, Columns(cast(Any, columns)), component_names))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Mixture is immutable. Build a new one.")
@@ -75,26 +81,18 @@ class Mixture(Summarised):
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return mixture_of, (self.composition, type(self))
+    def __getstate__(self) -> Composition:
+        return self.composition
+
+    def __setstate__(self, parts: Composition) -> None:
+        vars(self).update(composition=parts, k=parts.k, d=parts.d, weights=parts.mixing.weights)
+        vars(self).update(noise=parts.mixing.noise, columns=parts.columns.names, component_names=parts.component_names)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Mixture) and model_file.plain(self.composition) == model_file.plain(other.composition)
 
     def __hash__(self) -> int:
         return hash((self.weights + 0.0).tobytes())
-
-    @property
-    def k(self) -> int:
-        return self.composition.k
-
-    @property
-    def d(self) -> int:
-        return self.composition.d
-
-    @property
-    def weights(self) -> Floats:
-        return self.composition.mixing.weights
 
     @cached_property
     def means(self) -> Floats:
@@ -107,18 +105,6 @@ class Mixture(Summarised):
     @property
     def covariances(self) -> Floats:
         return _frozen(self.composition.wide_law.covariances.matrices)
-
-    @cached_property
-    def noise(self) -> Noise | None:
-        return self.composition.mixing.noise
-
-    @property
-    def columns(self) -> tuple[str, ...] | None:
-        return self.composition.columns.names
-
-    @property
-    def component_names(self) -> tuple[str, ...] | None:
-        return self.composition.component_names
 
     @property
     def mean(self) -> Floats:
@@ -157,10 +143,8 @@ class Mixture(Summarised):
         """
         if is_dask(data):
             return lazily(partial(self.outliers, coverage=coverage), data)
-        coverage, batch = number(coverage, "coverage", 0, 1), self._batch(data, points_only=True)
-        return self.composition.score(batch, "log_density") < edges(
-            self.composition, batch.values, coverage, self._edges
-        )
+        coverage = number(coverage, "coverage", 0, 1)
+        return outside(self.composition, self._batch(data, points_only=True), coverage, self._edges)
 
     def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
@@ -234,10 +218,8 @@ class Mixture(Summarised):
         return self.composition.table(("weight", "mean", "sd"), self.d)
 
     def summary(self) -> list[str | Listing]:
-        return [
-            f"Mixture of {plural(self.k, 'Gaussian')} in {plural(self.d, 'dimension')}",
-            *self.composition.summary(),
-        ]
+        title = f"Mixture of {plural(self.k, 'Gaussian')} in {plural(self.d, 'dimension')}"
+        return [title, *self.composition.summary()]
 
     @cached_property
     def _edges(self) -> KnownEdges:
@@ -258,14 +240,10 @@ class Mixture(Summarised):
         scalar = isinstance(data, Real) or (isinstance(data, np.ndarray) and data.ndim == 0)
         values = as_table(np.reshape(data, 1) if scalar else data, self.columns).values
         if values.shape[1] != self.d:
-            hint = (
-                "For a single row, write [row]."
-                if values.shape == (self.d, 1)
-                else "Pass the columns that were fitted."
-            )
-            raise GaussmixError(
-                f"The data have {plural(values.shape[1], 'column')}, and the mixture has {self.d}. {hint}"
-            )
+            found = f"The data have {plural(values.shape[1], 'column')}, and the mixture has {self.d}. "
+            if values.shape == (self.d, 1):
+                raise GaussmixError(found, "For a single row, write [row].")
+            raise GaussmixError(found, "Pass the columns that were fitted.")
         return Batch(values)
 
     def _values(self, data: Any, named: bool = True) -> Floats:
@@ -281,7 +259,7 @@ class Mixture(Summarised):
 
 def mixture_of(composition: Composition, kind: type[Mixture] = Mixture) -> Mixture:
     mixture = kind.__new__(kind)
-    vars(mixture)["composition"] = composition
+    mixture.__setstate__(composition)
     return mixture
 
 

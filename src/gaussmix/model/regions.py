@@ -1,7 +1,5 @@
 """The densest region that holds a given share of a mixture."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +15,9 @@ _OUTSIDE = 1000  # typical rows that fall outside, so that the edge's tail share
 _MOST_CELLS = 20_000_000
 
 
-def edges(mixture: Composition, rows: NDArray[Any], coverage: float, known: KnownEdges) -> Floats:
-    """For each row, the log density at the region's edge in the row's observed columns. Adds to `known`."""
-    tail, missing = 1 - coverage, np.isnan(rows)
+def outside(mixture: Composition, batch: Batch, coverage: float, known: KnownEdges) -> NDArray[np.bool_]:
+    """Whether each row's density is below that at the region's edge in its observed columns. Adds to `known`."""
+    scores, tail, missing = mixture.score(batch, "log_density"), 1 - coverage, np.isnan(batch.values)
     patterns, of_row = np.unique(missing, axis=0, return_inverse=True) if missing.any() else (missing[:1], 0)
     if new := [gaps for gaps in patterns if (coverage, gaps.tobytes()) not in known]:
         typical = _typical_rows(mixture, int(min(max(_OUTSIDE / tail, 20_000), _MOST_CELLS // mixture.d)))
@@ -27,7 +25,7 @@ def edges(mixture: Composition, rows: NDArray[Any], coverage: float, known: Know
             observed = np.where(gaps, np.nan, typical[: len(typical) // 5]) if gaps.any() else typical
             edge = -np.inf if gaps.all() else float(np.quantile(mixture.score(Batch(observed), "log_density"), tail))
             known[coverage, gaps.tobytes()] = edge
-    return np.array([known[coverage, gaps.tobytes()] for gaps in patterns])[of_row]
+    return scores < np.array([known[coverage, gaps.tobytes()] for gaps in patterns])[of_row]
 
 
 def _typical_rows(mixture: Composition, count: int) -> Floats:

@@ -24,7 +24,7 @@ class Scorer:
     def __init__(self, components: Components, columns: Columns) -> None:
         # Where distances overflow, the kernels give all components one very low log density, whatever their weights.
         (mixing, law), self._names, set_aside = components, columns.names, columns.set_aside
-        self._classes, (self._mixing, self._kept) = len(mixing.shares), mixing.without_empty()
+        self._classes, (self._mixing, self._kept) = len(mixing.proportions), mixing.without_empty()
         self._law = law if len(self._kept) == self._classes else law.take(self._kept[: len(self._mixing.weights)])
         self._columns = set_aside.kept if set_aside else None
         self._slopes = set_aside.sum_slopes if set_aside else NO_SLOPES

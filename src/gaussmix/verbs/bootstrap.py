@@ -195,7 +195,7 @@ def bootstrap(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
     order = np.arange(usable)[:, None], _matching(law, start.law, problem, classes.count)
-    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.set_aside))
+    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.columns.set_aside))
     return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
 
 

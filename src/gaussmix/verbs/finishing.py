@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Integers
 from ..em.outcome import Outcome
 from ..em.problem import Problem, Stopping
 from ..em.run import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
@@ -14,7 +14,6 @@ from ..em.verdict import HEALTHY, NO_ROWS
 from ..errors import GaussmixError
 from ..kernels.float32 import suits_float32
 from ..kernels.records import Cells
-from ..model.columns.columns import Columns
 from ..model.components import Components
 from ..model.composition import Composition
 from ..model.mixture import Mixture, mixture_of
@@ -34,7 +33,7 @@ def run_on_all_rows(
 ) -> Outcome:
     profile, plain = survey.profile, stopping.textbook and problem.cells == Cells.EXACT
     float32 = survey.float32 and plain and suits_float32(profile.n, profile.lowest, profile.highest, problem.d)
-    rows = survey.source.sweeper(profile, problem.size, survey.columns)
+    rows = survey.source.sweeper(profile, problem.size, survey.kept)
     traces: list[Floats] = []
     while True:
         with lend_runner(problem) as runner:
@@ -68,7 +67,7 @@ def as_mixture(subject: Subject, components: Components, classes: Classes) -> Mi
     k, names = len(components.law.means), classes.names
     if names:
         names = (*names, *(unlabelled(j) for j in range(len(names), k)))[:k]
-    return mixture_of(Composition(components, Columns(subject.names, subject.set_aside), names))
+    return mixture_of(Composition(components, subject.columns, names))
 
 
 def as_fit(
@@ -82,7 +81,7 @@ def as_fit(
     if not keep_order:
         order = _order(subject, problem, outcome.components.law.means, classes.count)
         outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts[order])
-    options, classes_count = subject.options, len(outcome.components.mixing.shares)
+    options, most_entropy = subject.options, subject.n * math.log(len(outcome.components.mixing.proportions))
     return Fit(
         mixture=as_mixture(subject, outcome.components, classes),
         covariance=problem.family.code,
@@ -92,9 +91,7 @@ def as_fit(
         converged=outcome.status == CONVERGED,
         restarts=outcome.restarts,
         n_params=problem.parameter_count,
-        entropy=min(max(1 - outcome.entropy / (subject.n * math.log(classes_count)), 0.0), 1.0)
-        if classes_count > 1
-        else 1.0,
+        entropy=min(max(1 - outcome.entropy / most_entropy, 0.0), 1.0) if most_entropy else 1.0,
         constraints=options.constraints,
         prior=options.prior,
         weight_kind=options.weight_kind,
@@ -109,9 +106,9 @@ def as_fit(
     )
 
 
-def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> list[int]:
+def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> Integers:
     """By the first column's mean, among components that neither labels nor constraints tell apart."""
-    keys = (subject.set_aside.widen(means) if subject.set_aside else means).tolist()
+    keys = subject.columns.widen(means).tolist()
     places = defaultdict(list)
     for j in range(labelled, problem.k):
         places[problem.bindings and problem.bindings.role(j)].append(j)
@@ -119,4 +116,4 @@ def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> 
     for alike in places.values():
         for place, j in zip(alike, sorted(alike, key=keys.__getitem__), strict=True):
             order[place] = j
-    return order
+    return np.array(order)

@@ -10,10 +10,10 @@ from ..checks import plural, whole_number
 from ..em.problem import Problem
 from ..errors import GaussmixError
 from ..model.components import Components
+from ..model.constraints import Constraints
 from ..model.law.normal import parse_means
 from ..model.mixture import Mixture
-from ..model.structure.constraints import Constraints
-from ..model.structure.prior import Prior
+from ..model.prior import Prior
 from ..model.structure.table import find_family
 from ..notes import Option
 from ..results import Fit
@@ -115,13 +115,7 @@ def implied_k(k: Any, start: Mixture | np.ndarray | None, constraints: Constrain
 
 
 def fit_source(
-    source: Source,
-    k: int,
-    covariance: str,
-    options: Options,
-    start: Any = None,
-    classes: Classes = Classes(),
-    report: Report = lambda progress: None,
+    source: Source, k: int, covariance: str, options: Options, start: Any, classes: Classes, report: Report
 ) -> Fit:
     family = find_family(covariance, source.width)
     check_size(family, k, source.width)
@@ -167,14 +161,14 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
             f"The start has {plural(means.shape[1], 'column')}, and the data have {survey.width}. "
             "Give one row of means for each component."
         )
-    columns = survey.columns
+    kept = survey.kept
     if not isinstance(start, Mixture):
         # Narrower than the data, so that each mean begins with the rows nearest to it.
         variances = survey.sample.scale**2 / problem.k ** (2 / problem.d)
-        return problem.start_at(means if columns is None else means[:, columns], variances)
+        return problem.start_at(means if kept is None else means[:, kept], variances)
     if start.noise and not problem.noise:
         raise GaussmixError(
             "The start has a noise component. Pass ", Option("noise", True), ", or start from its means."
         )
     mixing, law = start.composition.mixing, start.composition.wide_law
-    return Components(mixing.as_start(problem.noise), law if columns is None else law.marginal(columns))
+    return Components(mixing.as_start(problem.noise), law if kept is None else law.marginal(kept))

@@ -13,8 +13,8 @@ from ..checks import Integers
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
 from ..fields import Given, columns_named, given_in, is_numeric
-from ..model.structure.constraints import Constraints
-from ..model.structure.prior import Prior
+from ..model.constraints import Constraints
+from ..model.prior import Prior
 from ..notes import LeftOut, Note, Option
 from ..results import Fit
 from ..sources.weighting import WeightKind, are_counts

@@ -11,8 +11,8 @@ from ..checks import number, whole_number
 from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
 from ..fields import Given, given_in
-from ..model.structure.constraints import Constraints
-from ..model.structure.prior import Prior
+from ..model.constraints import Constraints
+from ..model.prior import Prior
 from ..notes import Option
 from ..sources.labels import Classes
 from ..sources.opening import open_source

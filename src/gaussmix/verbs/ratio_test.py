@@ -10,7 +10,7 @@ from ..checks import Floats, plural, whole_number
 from ..display import Listing, Summarised
 from ..em.outcome import MERIT, parameters_of
 from ..em.problem import Stopping
-from ..model.structure.prior import Prior
+from ..model.prior import Prior
 from ..model.structure.table import find_family
 from ..results import Fit
 from ..search.search import ATTEMPT, Effort, Search, mixed_seed

@@ -48,7 +48,7 @@ def flaws(subject: Subject, outcome: Outcome) -> list[str]:
 def _narrow(subject: Subject, outcome: Outcome, j: int) -> str:
     column = outcome.verdicts[j]
     mean, sd = outcome.components.law.means[j, column], outcome.components.law.sds[j, column]
-    values, name = subject.values[:, column], subject.name(column)
+    values, name = subject.values[:, column], subject.columns.name(column)
     nearest = values[np.nanargmin(np.abs(values - mean))]
     others = np.count_nonzero((values != nearest) & (np.abs(values - mean) < 2 * sd))
     if others > np.count_nonzero(values == nearest):

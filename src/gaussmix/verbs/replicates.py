@@ -47,7 +47,7 @@ def _all_rows(survey: Survey) -> Batch:
     batch = survey.source.sample(survey.profile, survey.profile.rows, 0)
     order = batch.arranged(survey.profile.incomplete).order
     batch = batch if order is None else batch.take(order)
-    values = batch.values if survey.columns is None else batch.values[:, survey.columns]
+    values = batch.values if survey.kept is None else batch.values[:, survey.kept]
     return batch._replace(values=np.ascontiguousarray(values, np.float64))
 
 

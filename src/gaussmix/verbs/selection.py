@@ -13,8 +13,8 @@ from ..checks import plural, whole_number
 from ..display import Listing, Summarised
 from ..em.problem import Problem
 from ..errors import GaussmixError
-from ..model.structure.constraints import Constraints
-from ..model.structure.prior import Prior
+from ..model.constraints import Constraints
+from ..model.prior import Prior
 from ..model.structure.table import MULTIVARIATE, Family, find_family
 from ..notes import Note
 from ..results import CRITERIA, Fit

@@ -12,6 +12,7 @@ from ..em.resolution import measure_resolution
 from ..em.run import CONVERGED
 from ..kernels.batch import Batch
 from ..kernels.records import MAP_ENTROPY, Cells
+from ..model.columns.columns import Columns
 from ..results import Fit, criterion
 from ..search.grid import SHARE
 from ..search.sample import Sample, padded
@@ -73,7 +74,7 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
         for i, n, record, trace in zip(usable[chosen].tolist(), counts[chosen].tolist(), records, traces, strict=True):
             outcome, (values, names) = Outcome.of(record, problem, trace), columns[i]
             if outcome.status == CONVERGED and record[STEPS] < _LONGEST_TRACE:
-                subject = Subject(options, n, names, empty_rows_note(len(values) - n), values[:, None])
+                subject = Subject(options, n, Columns(names), empty_rows_note(len(values) - n), values[:, None])
                 own = problem._replace(n=n, resolution=stack.resolutions[np.searchsorted(usable, i)])
                 fits[i] = as_fit(subject, own, outcome, Classes(), False, notes)
     return fits

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..checks import Floats, Integers, column_name, plural
+from ..checks import Floats, Integers, plural
 from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol
 from ..em.resolution import FINEST, TYPICAL, measure_resolution
@@ -13,6 +13,7 @@ from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from ..kernels.records import NO_SLOPES, Cells
+from ..model.columns.columns import Columns
 from ..model.columns.set_aside import SetAside
 from ..model.mixing.noise import Noise
 from ..model.mixture import Mixture
@@ -35,13 +36,9 @@ class Subject:
 
     options: Options
     n: float
-    names: tuple[str, ...] | None
+    columns: Columns
     notes: list[str]
     values: Floats  # some rows of the modelled columns
-    set_aside: SetAside | None = None
-
-    def name(self, modelled_column: int) -> str:
-        return column_name(self.names, int(self.set_aside.kept[modelled_column]) if self.set_aside else modelled_column)
 
 
 def empty_rows_note(count: int) -> list[str]:
@@ -75,15 +72,15 @@ class Survey(Subject):
         self.float32 = drawn.values.itemsize == 4
         drawn, self.distinct = self._with_distinct_rows(drawn, k)
         self.resolution = self._measure(glance, slice(None))
-        self.set_aside = aside = self._set_aside(earlier, np.asarray(drawn.values, np.float64), glance)
-        self.columns: Integers | None = None
+        aside = self._set_aside(earlier, np.asarray(drawn.values, np.float64), glance)
+        self.columns, self.kept = Columns(source.names, aside), aside.kept if aside else None
+        self.notes += self.columns.summary()
         self.slopes: Floats = NO_SLOPES
         if aside:
             if profile.incomplete and aside.related.any():
                 self.source, self.slopes = source.changed(aside.informed), aside.sum_slopes
                 self.profile = profile = self.source.profile()
                 drawn, glance = informed_sample(drawn, aside), informed_sample(glance, aside)
-            self.columns = aside.kept
             drawn, glance = (batch._replace(values=batch.values[:, aside.kept]) for batch in (drawn, glance))
             self.resolution = self._measure(glance, aside.kept)
         self.sample = Sample(drawn, profile.incomplete, self.resolution)
@@ -91,7 +88,7 @@ class Survey(Subject):
         self.cells = (
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
-        self.names, self.values, self.d = source.names, self.sample.batch.values, self.sample.d
+        self.values, self.d = self.sample.batch.values, self.sample.d
         self._moments: dict[str, tuple[Floats, Floats]] = {}
 
     @property
@@ -101,22 +98,8 @@ class Survey(Subject):
 
     def problem(self, family: Family, k: int) -> Problem:
         options = self.options
-        if self.profile.rows == 1 < self.width and options.ridge is None:
-            raise GaussmixError(
-                f"The data are 1 row of {self.width:,} columns. If that is a sample, put it in a column."
-            )
-        if k > self.distinct and options.ridge is None:
-            raise GaussmixError(
-                f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components. Use ",
-                Option("k", self.distinct),
-                " or fewer.",
-            )
-        if (
-            options.ridge is None
-            and self.cells != Cells.INTERVALS
-            and (self.profile.lowest == self.profile.highest).all()
-        ):
-            raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
+        if options.ridge is None:
+            self._check_spread(k)
         family = find_family(family.code, self.d)
         check_size(family, k, self.d)
         return Problem(
@@ -143,7 +126,7 @@ class Survey(Subject):
             stopping = (
                 Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             )
-            rows = self.source.sweeper(self.profile, problem.size, self.columns)
+            rows = self.source.sweeper(self.profile, problem.size, self.kept)
             with lend_runner(problem) as runner:
                 _, means, covariances = runner.run(problem, rows, start, stopping).components.arrays()
             self._moments[family.code] = means[0], covariances[0] * (self.n / max(self.n - 1, 1))
@@ -156,7 +139,7 @@ class Survey(Subject):
             raise GaussmixError(
                 Option("noise", True), " needs exact values, since intervals do not give the data's range."
             )
-        kept = slice(None) if self.columns is None else self.columns
+        kept = slice(None) if self.kept is None else self.kept
         slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
         box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
         if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
@@ -166,6 +149,15 @@ class Survey(Subject):
             if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(upper - lower).sum() > box.log_density:
                 return Noise(0.0, lower, upper, axes)
         return box
+
+    def _check_spread(self, k: int) -> None:
+        if self.profile.rows == 1 < (d := self.width):
+            raise GaussmixError(f"The data are 1 row of {d:,} columns. If that is a sample, put it in a column.")
+        if k > self.distinct:
+            cause = f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components."
+            raise GaussmixError(f"{cause} Use ", Option("k", self.distinct), " or fewer.")
+        if self.cells != Cells.INTERVALS and (self.profile.lowest == self.profile.highest).all():
+            raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
 
     def _measure(self, glance: Batch, columns: Integers | slice) -> Floats:
         ranges = (self.profile.highest - self.profile.lowest)[columns]
@@ -195,11 +187,6 @@ class Survey(Subject):
             unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)
         if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)
-        for column, slopes in zip(set_aside.columns, set_aside.slopes, strict=True) if set_aside else ():
-            assert set_aside
-            parents = ", ".join(column_name(self.source.names, c) for c in set_aside.kept[slopes != 0])
-            reason = f"is a linear combination of {parents}" if parents else "is constant"
-            self.notes.append(f"Set aside {column_name(self.source.names, column)}, which {reason}.")
         return set_aside
 
 

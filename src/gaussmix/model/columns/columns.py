@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ...checks import Floats
+from ...checks import Floats, column_name
 from ...kernels.batch import Batch
 from .set_aside import SetAside
 
@@ -18,6 +18,17 @@ class Columns(NamedTuple):
 
     def saved(self) -> dict[str, Any]:
         return {"columns": self.names, "set_aside": self.set_aside and self.set_aside._asdict()}
+
+    def summary(self) -> list[str]:
+        aside, notes = self.set_aside, []
+        for column, slopes in zip(aside.columns, aside.slopes, strict=True) if aside else ():
+            parents = ", ".join(map(self.name, slopes.nonzero()[0]))
+            reason = f"is a linear combination of {parents}" if parents else "is constant"
+            notes.append(f"Set aside {column_name(self.names, column)}, which {reason}.")
+        return notes
+
+    def name(self, modelled: int) -> str:
+        return column_name(self.names, int(self.set_aside.kept[modelled]) if self.set_aside else modelled)
 
     def widen(self, rows: Floats) -> Floats:
         return self.set_aside.widen(rows) if self.set_aside else rows

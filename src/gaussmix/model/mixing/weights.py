@@ -16,7 +16,7 @@ _SLOTS = 1 << 14
 
 
 class Mixing(NamedTuple):
-    shares: Floats  # as compiled code holds them, and in the order of posteriors: the noise's comes last
+    proportions: Floats  # the weights, then the noise's: the order of compiled code, and of posteriors
     box: Noise | None = None  # only its bounds count
 
     @classmethod
@@ -45,7 +45,7 @@ class Mixing(NamedTuple):
         return {"weights": finite_array(self.weights, "The weights"), "noise": self.box and vars(self.noise)}
 
     def summary(self) -> list[str]:
-        return [f"Noise (label -1) has weight {self.shares[-1]:.4g}."] if self.box else []
+        return [f"Noise (label -1) has weight {self.proportions[-1]:.4g}."] if self.box else []
 
     @staticmethod
     def parameter_count(estimated: int, noise: bool) -> int:
@@ -53,49 +53,49 @@ class Mixing(NamedTuple):
 
     @property
     def weights(self) -> Floats:
-        return self.shares[..., :-1] if self.box else self.shares
+        return self.proportions[..., :-1] if self.box else self.proportions
 
     @property
     def noise(self) -> Noise | None:
-        if self.box is None or self.box.weight == self.shares[-1]:
+        if self.box is None or self.box.weight == self.proportions[-1]:
             return self.box
-        return replace(self.box, weight=min(self.shares[-1], 1 - 1e-16))
+        return replace(self.box, weight=min(self.proportions[-1], 1 - 1e-16))
 
     def as_start(self, box: Noise | None) -> "Mixing":
         """For a fit with this noise, which cannot start from a weight of 0."""
         if box is None:
             return self
-        share = (self.box and self.shares[-1]) or NOISE_SHARE
+        share = (self.box and self.proportions[-1]) or NOISE_SHARE
         return Mixing(np.append(self.weights * (1 - share) / self.weights.sum(), share), box)
 
     def take(self, order: Any) -> "Mixing":
-        return Mixing(self.shares.take([*order, -1] if self.box else order), self.box)
+        return Mixing(self.proportions.take([*order, -1] if self.box else order), self.box)
 
     def without_empty(self) -> tuple["Mixing", Integers]:
-        """Without the shares of 0, unless no component would remain; and the places of the others."""
-        kept = np.flatnonzero(self.shares) if self.weights.any() else np.arange(len(self.shares))
-        return Mixing(self.shares[kept], self.box if self.shares[-1] else None), kept
+        """Without the proportions of 0, unless no component would remain; and the places of the others."""
+        kept = np.flatnonzero(self.proportions) if self.weights.any() else np.arange(len(self.proportions))
+        return Mixing(self.proportions[kept], self.box if self.proportions[-1] else None), kept
 
     def marginal(self, columns: Integers) -> "Mixing":
-        return Mixing(self.shares, self.box and self.box.marginal(columns))
+        return Mixing(self.proportions, self.box and self.box.marginal(columns))
 
     def widened(self, set_aside: SetAside | None) -> "Mixing":
         if not (self.box and set_aside):
             return self
         centre = set_aside.widen(self.box.mean)
         half = np.sqrt(3 * set_aside.widen_covariance(self.box.covariance).diagonal())
-        return Mixing(self.shares, Noise(self.box.weight, centre - half, centre + half))
+        return Mixing(self.proportions, Noise(self.box.weight, centre - half, centre + half))
 
     def moments(self, means: Floats, within: Floats) -> tuple[Floats, Floats]:
         """The mean and covariance of the whole, from the components' means and their weighted covariance."""
         if self.box:
-            means, within = np.vstack([means, self.box.mean]), within + self.shares[-1] * self.box.covariance
-        mean = self.shares @ means
-        return mean, within + (means - mean).T * self.shares @ (means - mean)
+            means, within = np.vstack([means, self.box.mean]), within + self.proportions[-1] * self.box.covariance
+        mean = self.proportions @ means
+        return mean, within + (means - mean).T * self.proportions @ (means - mean)
 
     def sampler(self, draws: int) -> Callable[[int, np.random.Generator], Integers]:
         """A function that draws labels, -1 for noise. Most slots of its wheel hold one label, and need no search."""
-        totals = np.append(self.shares[-1] if self.box else 0, self.weights).cumsum()
+        totals = np.concatenate([[self.proportions[-1] if self.box else 0], self.weights]).cumsum()
         slots = np.arange(min(draws // 8 + 1, _SLOTS))
         ends = totals / totals[-1] * len(slots)
         first = ends.searchsorted(slots, "right")

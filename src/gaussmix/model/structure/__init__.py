@@ -1,1 +1,1 @@
-"""Statistics -> parameters: the covariance families, priors and constraints."""
+"""The covariances: their families, their storage and their updates."""

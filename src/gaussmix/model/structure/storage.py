@@ -1,10 +1,8 @@
 """The ways to store the covariances of all components, behind one interface."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,47 +14,54 @@ from ..columns.set_aside import SetAside
 _SMALL_PRODUCT = 1 << 18  # multiply-adds; for more, BLAS starts threads that fight ours
 
 
-@dataclass(eq=False)
-class Covariances(ABC):
-    values: Floats  # as compiled code holds them; an axis of replicates may come first
-    name: ClassVar[str]  # of the family that constrains them no further
-    batch_rows: ClassVar[int]  # for each component, so that a call of `colouring` repays its overhead
+class Covariances:
+    """Full matrices, (k, d, d). A more compact storage is a subclass, which overrides whatever reads `values`."""
+
+    name = "full"  # of the family that constrains them no further
+    batch_rows = 128  # for each component, so that a call of `colouring` repays its overhead
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values  # as compiled code holds them; an axis of replicates may come first
 
     @classmethod
-    @abstractmethod
-    def of(cls, other: "Covariances") -> Self: ...
+    def of(cls, other: "Covariances") -> Self:
+        return cls(other.matrices)
 
     @staticmethod
-    @abstractmethod
     def outer(vectors: Floats) -> Floats:
         """The values of each vector times its transpose."""
+        return vectors[:, None] * vectors[:, :, None]
 
     @property
-    @abstractmethod
     def form(self) -> Form:
         """Of the cheapest kernels that can score them."""
+        return Form.TIED if len(self.values) > 2 and (self.values == self.values[0]).all() else Form.FULL
 
     @property
-    @abstractmethod
-    def variances(self) -> Floats: ...
+    def variances(self) -> Floats:
+        return self.values.diagonal(axis1=-2, axis2=-1)
 
     @property
-    @abstractmethod
-    def matrices(self) -> Floats: ...
+    def matrices(self) -> Floats:
+        return self.values
 
-    @abstractmethod
-    def marginal(self, columns: Integers) -> "Covariances": ...
+    def marginal(self, columns: Integers) -> "Covariances":
+        return from_matrices(self._block(columns, columns))
 
-    @abstractmethod
     def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[Floats | float, "Covariances"]:
         """How far the means of `rest` move where `given` are `offsets` from theirs, and what covariance remains."""
+        roots = np.linalg.cholesky(self._block(given, given))
+        whitened = np.linalg.solve(roots, np.concatenate([offsets[:, :, None], self._block(given, rest)], axis=2))
+        standard, loadings, remaining = whitened[:, :, :1], whitened[:, :, 1:], self.marginal(rest)
+        remaining.values -= loadings.mT @ loadings
+        return (loadings.mT @ standard)[:, :, 0], remaining
 
-    @abstractmethod
     def colouring(self) -> Callable[[Floats, Integers], Any]:
         """A function that gives white rows the covariances of their components, in place."""
+        return partial(_multiply_by_component, np.linalg.cholesky(self.values).mT)
 
-    @abstractmethod
-    def saved(self) -> dict[str, Floats]: ...
+    def saved(self) -> dict[str, Floats]:
+        return {"covariances": self.values}
 
     def take(self, order: Any) -> Self:
         return type(self)(self.values[order])
@@ -65,11 +70,16 @@ class Covariances(ABC):
         return type(self)(np.tensordot(weights, self.values, 1)).matrices
 
     def widened(self, set_aside: SetAside) -> "Covariances":
-        return Full(set_aside.widen_covariance(self.matrices))
+        return Covariances(set_aside.widen_covariance(self.matrices))
+
+    def _block(self, rows: Integers, columns: Integers) -> Floats:
+        """Of each matrix, gathered in one pass."""
+        k, d, _ = self.values.shape
+        return self.values.reshape(k, d * d).take(rows[:, None] * d + columns, 1)
 
 
 class Diagonal(Covariances):
-    """(k, 1, d): a row of variances for each component."""
+    """A row of variances for each component, (k, 1, d). One column is always stored so."""
 
     name, batch_rows, form = "diag", 0, Form.DIAGONAL
 
@@ -110,55 +120,8 @@ class Diagonal(Covariances):
         return Diagonal(values)
 
 
-class Full(Covariances):
-    """(k, d, d), for d above 1."""
-
-    name, batch_rows = "full", 128
-
-    @classmethod
-    def of(cls, other: Covariances) -> Self:
-        return cls(other.matrices)
-
-    @staticmethod
-    def outer(vectors: Floats) -> Floats:
-        return vectors[:, None] * vectors[:, :, None]
-
-    @property
-    def form(self) -> Form:
-        return Form.TIED if len(self.values) > 2 and (self.values == self.values[0]).all() else Form.FULL
-
-    @property
-    def variances(self) -> Floats:
-        return self.values.diagonal(axis1=-2, axis2=-1)
-
-    @property
-    def matrices(self) -> Floats:
-        return self.values
-
-    def marginal(self, columns: Integers) -> Covariances:
-        return from_matrices(self._block(columns, columns))
-
-    def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[Floats, Covariances]:
-        roots = np.linalg.cholesky(self._block(given, given))
-        whitened = np.linalg.solve(roots, np.concatenate([offsets[:, :, None], self._block(given, rest)], axis=2))
-        standard, loadings, remaining = whitened[:, :, :1], whitened[:, :, 1:], self.marginal(rest)
-        remaining.values -= loadings.mT @ loadings
-        return (loadings.mT @ standard)[:, :, 0], remaining
-
-    def colouring(self) -> Callable[[Floats, Integers], Any]:
-        return partial(_multiply_by_component, np.linalg.cholesky(self.values).mT)
-
-    def saved(self) -> dict[str, Floats]:
-        return {"covariances": self.values}
-
-    def _block(self, rows: Integers, columns: Integers) -> Floats:
-        """Of each matrix, gathered in one pass."""
-        k, d, _ = self.values.shape
-        return self.values.reshape(k, d * d).take(rows[:, None] * d + columns, 1)
-
-
 def from_matrices(matrices: Floats) -> Covariances:
-    return Full(matrices) if matrices.shape[-1] > 1 else Diagonal(matrices)
+    return Covariances(matrices) if matrices.shape[-1] > 1 else Diagonal(matrices)
 
 
 def load_covariances(document: dict[str, Any], k: int, d: int) -> Covariances:
@@ -195,8 +158,8 @@ def parse_covariances(covariances: Any, k: int, d: int) -> Covariances:
         )
     _check_positive_definite(array := np.broadcast_to(array, (k, d, d)))
     if np.count_nonzero(array) > k * d:
-        return Full(np.tril(array) + np.tril(array, -1).mT)
-    return Diagonal(Full(array).variances[:, None].copy())
+        return Covariances(np.tril(array) + np.tril(array, -1).mT)
+    return Diagonal(Covariances(array).variances[:, None].copy())
 
 
 def _check_positive_definite(matrices: Floats) -> None:

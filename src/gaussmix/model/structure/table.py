@@ -6,7 +6,7 @@ from ...compiled.routines import Routine
 from ...errors import GaussmixError
 from ...kernels.records import Form
 from . import spectra, updates
-from .storage import Covariances, Diagonal, Full
+from .storage import Covariances, Diagonal
 
 
 class Family(NamedTuple):
@@ -36,7 +36,7 @@ class Family(NamedTuple):
 
     @property
     def storage(self) -> type[Covariances]:
-        return Diagonal if self.form == Form.DIAGONAL else Full
+        return Diagonal if self.form == Form.DIAGONAL else Covariances
 
     @property
     def layout(self) -> str:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checks import Floats, Integers, finite_array, plural
-from ...errors import GaussmixError
-from ...notes import Note, Option
-from ..workspace import FIXED, FREE
-from .storage import parse_covariances, parse_sds
-from .table import Family
+from ..checks import Floats, Integers, finite_array, plural
+from ..errors import GaussmixError
+from ..notes import Note, Option
+from .structure.storage import parse_covariances, parse_sds
+from .structure.table import Family
+from .workspace import FIXED, FREE
 
 _MULTIPLE = re.compile(r"\s*([+-]?)\s*(\d+\.?\d*|\.\d+)?\s*\*?\s*([^\W\d_]\w*)\s*")
 
@@ -53,7 +53,7 @@ class Constraints:
     def resolve(self, k: int, d: int, family: Family, noise: bool) -> "Bindings":
         def covariance(value: Any) -> Floats:
             stored = parse_sds(value, 1, d) if self.sds is not None else parse_covariances(value, 1, d)
-            if family.diagonal and not isinstance(stored, family.storage):
+            if not isinstance(stored, family.storage):
                 raise GaussmixError(f"A fixed covariance is not diagonal, but family {family.code} is. Use full.")
             if family.spherical and family.separate and np.ptp(stored.values) > 0:
                 raise GaussmixError("A fixed covariance is not spherical, but family VII is. Use diag.")

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checks import Floats, finite_array, number
-from ...errors import GaussmixError
-from .storage import parse_covariances
-from .table import Family
+from ..checks import Floats, finite_array, number
+from ..errors import GaussmixError
+from .structure.storage import parse_covariances
+from .structure.table import Family
 
 
 class PseudoRows(NamedTuple):
