@@ -36,7 +36,7 @@ def _refusal(when: str) -> GaussmixError:
 
 def _is_importing() -> bool:
     """Whether another thread holds the lock of a module that we need."""
-    for thread, top in sys._current_frames().items():
+    for thread, top in sys._current_frames().items():  # noqa: SLF001 (documented)
         packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in walk_stack(top)]
         if thread != threading.get_ident() and __package__ in packages and "importlib" in packages:
             return True

@@ -93,7 +93,7 @@ class Routine(Generic[Arguments, Result]):
         used = [namespace[name] for name in self.function.__code__.co_names if name in namespace]
         callees = [value for value in used if isinstance(value, Routine)]
         for callee in callees if self is _attend else [_attend, *callees]:
-            callee._link(lane)
+            callee._link(lane)  # noqa: SLF001 (a routine too)
         inputs = [(value.name, value.signature(lane)) if isinstance(value, Routine) else value for value in used]
         with compiler_lock:
             stop_if_cancelled()

@@ -35,7 +35,7 @@ from . import layouts
 from .runs import Initialisation, PlainSteps
 from .starts import drawn_start, given_parts
 
-_THEIRS = reference.GaussianMixture._parameter_constraints
+_THEIRS = reference.GaussianMixture._parameter_constraints  # noqa: SLF001 (scikit-learn's protocol)
 _FLOATS = [np.float64, np.float32]
 # As in scikit-learn, scores follow the first of these attributes and samples the second.
 _FOR_SCORES, _FOR_SAMPLES = "precisions_cholesky_", "covariances_"

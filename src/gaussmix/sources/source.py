@@ -92,7 +92,7 @@ class Source(Openable):
 
     def changed(self, change: Change | None) -> Self:
         """A copy whose batches pass through `change`, which must pickle."""
-        source = copy(self)
+        source: Self = copy(self)
         if change:
             source._apply(change)
         return source

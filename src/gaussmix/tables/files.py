@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -102,7 +102,7 @@ class Scan:
         table = self._joined([batch.values for batch in batches])
         return Sheet(table, self._plan, [batch._replace(values=np.empty(0)) for batch in batches].__iter__)
 
-    def apart(self, count: int) -> list["Scan"] | None:
+    def apart(self, count: int) -> list[Self] | None:
         """Scans of `count` batches each, for other processes to read; None if the batches come only in turn.
 
         They know only the missing-value codes that have been settled.
@@ -111,7 +111,8 @@ class Scan:
             return None
         scans = []
         for batches in self._file.batches.apart(count):
-            scans.append(part := copy.copy(self))
+            part: Self = copy.copy(self)
+            scans.append(part)
             part._file, part._codes = self._file._replace(batches=batches), self._codes or {}
             part._origin, part._stamp = b"", []  # another machine may hold a copy with other dates
             part._has_end = batches.starts[-1] == self._file.batches.starts[-1]
