@@ -76,7 +76,8 @@ def _draw_labels(search: SearchState, worker: Worker) -> None:
                 remaining -= posteriors[live[i], t]
                 place += remaining > 0
             j, own = live[place], posteriors[live[place], t]
-            review.labels[tile.ids[t]], review.log_densities[tile.ids[t]] = j, tile.top[t]
+            row = tile.ids[t] - search.first_row
+            review.labels[row], review.log_densities[row] = j, tile.top[t]
             for i in range(tile.live_count if j < k and tile.sums[t] > own > 0 else 0):
                 for merger in range(NEIGHBOURS * j, NEIGHBOURS * (j + 1) if posteriors[live[i], t] > 0 else 0):
                     if review.partners[merger] == live[i]:

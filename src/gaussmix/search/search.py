@@ -54,9 +54,9 @@ class Effort(NamedTuple):
         return cls(0 if decided else effort * share * patience, effort * share * budget, evidence_counts)
 
 
-def new_state(problem: Problem, count: int, labelled: bool, seed: int) -> SearchState:
-    """For a search on this many rows. The caller supplies them, and the record of the best."""
-    k, d = problem.size[:2]
+def new_state(problem: Problem, batch: Batch, seed: int) -> SearchState:
+    """For a search on rows like these. The caller supplies them, and the record of the best."""
+    (k, d), count = problem.size[:2], len(batch.values)
     review = Review(
         labels=np.empty(count, np.int64),
         log_densities=np.empty(count),
@@ -69,7 +69,7 @@ def new_state(problem: Problem, count: int, labelled: bool, seed: int) -> Search
         confusions=np.empty(NEIGHBOURS * k),
         savings=np.empty(NEIGHBOURS * k),
     )
-    distinct_roles = labelled or bool(problem.bindings)
+    distinct_roles = batch.labels is not None or bool(problem.bindings)
     return SearchState(seed=seed, distinct_roles=distinct_roles, mixture=new_parameters(problem.size), review=review)
 
 
@@ -102,7 +102,7 @@ class Search:
         self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect)
         self.sample, self._threads = sample, threads
         self._record = OutcomeRow(values=new_records(problem.size))
-        self._state = new_state(problem, sample.count, sample.batch.labels is not None, seed)
+        self._state = new_state(problem, sample.batch, seed)
         self._state.best = self._record
         self._rows: Rows | None = None
 

@@ -46,6 +46,7 @@ class Review(Struct):
 
 class SearchState(Struct):
     values: Matrix  # the rows, in the order that the sweep's rows index
+    first_row: int  # their place among the sweep's, which may hold other data sets too
     weights: Vector
     geometries: Geometries
     seed: int

@@ -84,7 +84,7 @@ def likelihood_ratio_test(
     alternative = finish(survey, larger, more.best, _POLISH)
 
     def compare(stack: Stack, generator: np.random.Generator) -> Floats:
-        geometries = sample.whitened(sample.fill(stack.values), larger)
+        geometries = sample.whitened(sample.fill(stack.batch.values), larger)
         found = stack.run(larger, ATTEMPT, flattened(larger, starts), geometries, int(generator.integers(2**62)), plan)
         richer = stack.run(larger, _POLISH, parameters_of(found, larger.size)[:, None])[:, MERIT]
         poorer = stack.run(smaller, _POLISH, flattened(smaller, [null.components]))[:, MERIT]

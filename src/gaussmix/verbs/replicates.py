@@ -54,7 +54,7 @@ def _all_rows(survey: Survey) -> Batch:
 def resampler(survey: Survey) -> Maker:
     """Rows drawn with replacement, as weights on the original ones. A sampled row keeps its weight."""
     batch = _all_rows(survey)
-    rows, sums = len(batch.values), None if batch.sums is None else batch.sums[None]
+    rows = len(batch.values)
 
     def resample(generator: np.random.Generator, number: int) -> Stack:
         if batch.weights is None or survey.source.sampled:
@@ -63,13 +63,13 @@ def resampler(survey: Survey) -> Maker:
             weights: Floats = counts * batch.frequencies
         else:
             weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
-        return Stack(batch.values[None], weights, batch.labels, batch.intervals, sums)
+        return Stack(batch.take(np.newaxis), weights)
 
     return resample
 
 
 def simulator(survey: Survey, mixture: Mixture) -> Maker:
-    """Rows drawn from the mixture, with the user's gaps or in the user's bins."""
+    """Rows drawn from the mixture, in the user's bins or with all else that the user's rows have."""
     batch = _all_rows(survey)
     weights = batch.weights if survey.source.sampled else None  # which the simulated rows inherit
     n = round(survey.n) if weights is None else len(weights)
@@ -78,10 +78,10 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     if batch.intervals is not None:
         return _bin_simulator(batch, n, weights, mixture)
     check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
-    if survey.profile.incomplete and batch.weights is not None and weights is None:
-        batch = batch.take(
-            np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(batch.values) - 1)
-        )
+    if batch.weights is not None and weights is None:
+        repeated = np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(batch.values) - 1)
+        batch = batch.take(repeated)._replace(weights=None)
+    counts = np.ones((1, n), bool) if weights is None else weights[None]
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
@@ -90,7 +90,7 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
         if gaps is not None:
             sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)
             values[:, gaps] = np.nan
-        return Stack(values, np.ones((1, n)) if weights is None else weights[None], sums=sums)
+        return Stack(batch.take(np.newaxis)._replace(values=values, sums=sums), counts)
 
     return simulate
 
@@ -113,6 +113,6 @@ def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixtur
         else:
             drawn = generator.choice(len(masses), (number, n), p=masses / masses.sum())
             counts = np.array([np.bincount(row, weights, len(masses)) for row in drawn])
-        return Stack(whole.values[None], counts * 1.0, intervals=whole.intervals)
+        return Stack(whole.take(np.newaxis), counts)
 
     return simulate

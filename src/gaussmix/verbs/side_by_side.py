@@ -48,7 +48,7 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
         return fits
     stack, geometries = _stacked(ordered[usable])
     assert stack.resolutions is not None
-    counts, seed = stack.weights.sum(axis=1).astype(np.int64), mixed_seed(options.seed)
+    counts, seed = stack.counts.sum(axis=1), mixed_seed(options.seed)
     problems = [
         Problem(family, k, 1, 0.0, Cells.EXACT, stack.resolutions[0])
         for k in request.ks
@@ -66,7 +66,7 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
     winners = np.round(costs, 6).argmin(axis=0)
     for model in np.unique(winners):
         problem, chosen = problems[model], np.flatnonzero(winners == model)
-        some = Stack(stack.values[chosen], stack.weights[chosen], resolutions=stack.resolutions[chosen])
+        some = Stack(stack.batch.take(chosen), stack.counts[chosen], stack.resolutions[chosen])
         starts, traces = parameters_of(found[model][chosen], problem.size), np.empty((len(chosen), _LONGEST_TRACE))
         # The tolerance is the same for all, so that none depends on its neighbours.
         records = some.run(problem, options.stopping(MOST_ROWS / 4), starts[:, None], traces=traces)
@@ -87,4 +87,4 @@ def _stacked(ordered: Floats) -> tuple[Stack, Geometries]:
     values, scale = sample.fill(ordered.T).T[:, :, None].copy(), sample.scale[:, None, None]
     points = padded((values.swapaxes(1, 2) - sample.centre[:, None, None]) / scale)
     geometries = Geometries(count=1, rows=values, points=points, metrics=scale**2)
-    return Stack(values, present * 1.0, resolutions=resolution[:, None]), geometries
+    return Stack(Batch(values), present, resolution[:, None]), geometries
