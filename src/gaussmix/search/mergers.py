@@ -29,7 +29,7 @@ def find_mergers(search: SearchState, worker: Worker) -> None:
     fill(review.savings, -math.inf)
     for place in range(NEIGHBOURS * k):
         j, other, first = place // NEIGHBOURS, review.partners[place], place
-        for mirror in range(NEIGHBOURS * other, NEIGHBOURS * (other + 1) if 0 <= other < j else 0):
+        for mirror in range(NEIGHBOURS * other, NEIGHBOURS * (other + 1 if 0 <= other < j else other)):
             first = mirror if review.partners[mirror] == j else first
         if other >= 0 and first == place:
             merged_covariance(mixture, j, other, merged, model.vectors[0])
