@@ -8,6 +8,7 @@ import pytest
 from naive import assert_close, groups
 
 import gaussmix as gm
+from gaussmix.search.stack import Stack
 
 TABLE, CLASSES = groups(0, [70, 50], [[0, 0, 0], [5, 8, -6]])
 COLUMNS = dict(zip("abc", TABLE.T, strict=True))
@@ -73,3 +74,17 @@ def test_nulls_are_missing_cells_and_columns_can_hold_weights_and_labels(frame):
     rows = np.column_stack([np.array(counts, float), TABLE[:, 1]])
     assert (fit.mixture.columns, fit.mixture.component_names) == (("count", "b"), ("x", "y"))
     assert fit.loglik == pytest.approx(gm.fit(rows, sample_weight=1 + CLASSES, labels=[0, *[None] * 118, 1]).loglik)
+
+
+def test_a_later_fit_does_not_write_to_the_traces_of_a_stack(monkeypatch):
+    handed, run = [], Stack.run
+    monkeypatch.setattr(
+        Stack, "run", lambda *arguments, **options: handed.extend(options.values()) or run(*arguments, **options)
+    )
+    generator = np.random.default_rng(0)
+    table = generator.normal(size=(200, 3)) + 4 * generator.integers(2, size=(200, 3))
+    gm.fit_each(table, 2, threads=1)
+    (traces,) = handed
+    traces[:] = 0
+    gm.fit(table[:, 0], 2, threads=1)
+    assert not traces.any()

@@ -117,7 +117,8 @@ class Runner:
         run, sweep = self.state, self.sweep
         if problem is not self._problem:
             self._pose(problem)
-        run.history.rows, run.regulariser.resolution = problem.n, self._resolution
+        # A stack of data sets leaves the run pointing at its own resolutions and traces.
+        run.history.rows, run.regulariser.resolution, run.trace = problem.n, self._resolution, np.empty(0)
         run.max_steps, run.tol, textbook, run.accelerate_below, run.target, first_stage = stopping[:6]
         run.releases, run.regulariser.searching, run.stops_if_empty, sweep.cutoff = stopping[6:]
         run.driver, run.first_precision = (plain, 1e-14) if textbook else (accelerated, 1e-7)
