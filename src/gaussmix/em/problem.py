@@ -1,6 +1,7 @@
 """What a run of EM is asked."""
 
 import math
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +58,10 @@ class Problem(NamedTuple):
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
         spread = self.family.parameter_count(covariances, d) if covariances else 0
         return Mixing.parameter_count(weights, self.noise is not None) + means * d + spread
+
+    def roles(self, labelled: int) -> list[Hashable]:
+        """Equal for the components that neither labels nor constraints tell apart."""
+        return [j if j < labelled else self.bindings and self.bindings.role(j) for j in range(self.k)]
 
     def components(self, proportions: Floats, means: Floats, covariances: Floats) -> Components:
         """From the arrays of `Parameters`."""

@@ -1,6 +1,6 @@
 """`bootstrap`: standard errors and intervals for a fit's parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from ..checks import Floats, Integers, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..em.outcome import IS_REGULARISED, STATUS, components_of, verdicts_of
-from ..em.problem import Problem, Stopping
+from ..em.problem import Stopping
 from ..em.run import CONVERGED, EXACT, REGULARISED
 from ..em.verdict import HEALTHY
 from ..errors import GaussmixError
@@ -105,18 +105,9 @@ class Bootstrap(Summarised):
             estimates = mixture.thresholds() if kind == "thresholds" else getattr(mixture, kind)
             for at, estimate in np.ndenumerate(estimates):
                 column = (mixture.columns[at[1]] if mixture.columns else str(at[1])) if at[1:] else None
-                se, lower, upper = (float(getattr(values, kind)[at]) for values in (self.se, *bounds))
-                rows.append(
-                    {
-                        "parameter": kind[:-1],
-                        "component": at[0],
-                        "column": column,
-                        "estimate": float(estimate),
-                        "se": se,
-                        "lower": lower,
-                        "upper": upper,
-                    }
-                )
+                numbers = [estimate, *(getattr(values, kind)[at] for values in (self.se, *bounds))]
+                measures = dict(zip(("estimate", "se", "lower", "upper"), map(float, numbers), strict=True))
+                rows.append({"parameter": kind[:-1], "component": at[0], "column": column, **measures})
         return Listing.of_rows(rows)
 
     def summary(self) -> list[str | Listing]:
@@ -194,23 +185,22 @@ def bootstrap(
         raise GaussmixError(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
-    order = np.arange(usable)[:, None], _matching(law, start.law, problem, classes.count)
+    order = np.arange(usable)[:, None], _matching(law, start.law, problem.roles(classes.count))
     samples = _estimates(mixing.weights[order], law.take(order).widened(survey.columns.set_aside))
     return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
 
 
-def _matching(replicates: Normal, original: Normal, problem: Problem, labelled: int) -> Integers:
+def _matching(replicates: Normal, original: Normal, roles: list[Hashable]) -> Integers:
     """For each replicate, the order of its components that puts them nearest to the original ones."""
-    means, variances = replicates.means, replicates.covariances.variances
-    roles = [j if j < labelled else problem.bindings and problem.bindings.role(j) for j in range(problem.k)]
-    distances = np.empty((len(means), problem.k, problem.k))
-    for j in range(problem.k):  # Bhattacharyya's distance, column by column
+    means, variances, k = replicates.means, replicates.covariances.variances, len(roles)
+    distances = np.empty((len(means), k, k))
+    for j in range(k):  # Bhattacharyya's distance, column by column
         own = original.covariances.variances[j]
-        ratio = variances / own
-        apart = (means - original.means[j]) ** 2 / (variances + own) + np.log((2 + ratio + 1 / ratio) / 4)
+        apart = (means - original.means[j]) ** 2 / (variances + own)
+        apart += np.log((2 + variances / own + own / variances) / 4)
         distances[:, j] = np.where([role == roles[j] for role in roles], apart.sum(axis=2), np.inf)
     orders = distances.argmin(axis=2)
-    for i in np.flatnonzero((np.sort(orders, axis=1) != np.arange(problem.k)).any(axis=1)):
+    for i in np.flatnonzero((np.sort(orders, axis=1) != np.arange(k)).any(axis=1)):
         from scipy.optimize import linear_sum_assignment
 
         orders[i] = linear_sum_assignment(distances[i])[1]

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..checks import Floats, Integers
+from ..checks import Floats
 from ..em.outcome import Outcome
 from ..em.problem import Problem, Stopping
 from ..em.run import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
@@ -78,9 +78,9 @@ def as_fit(
     keep_order: bool,
     notes: tuple[str, ...] = (),
 ) -> Fit:
-    if not keep_order:
-        order = _order(subject, problem, outcome.components.law.means, classes.count)
-        outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts[order])
+    order = None if keep_order else _order(subject.columns.widen(outcome.components.law.means), problem, classes)
+    if order and order != sorted(order):
+        outcome = outcome._replace(components=outcome.components.take(order), verdicts=outcome.verdicts.take(order))
     options, most_entropy = subject.options, subject.n * math.log(len(outcome.components.mixing.proportions))
     return Fit(
         mixture=as_mixture(subject, outcome.components, classes),
@@ -106,14 +106,9 @@ def as_fit(
     )
 
 
-def _order(subject: Subject, problem: Problem, means: Floats, labelled: int) -> Integers:
-    """By the first column's mean, among components that neither labels nor constraints tell apart."""
-    keys = subject.columns.widen(means).tolist()
-    places = defaultdict(list)
-    for j in range(labelled, problem.k):
-        places[problem.bindings and problem.bindings.role(j)].append(j)
-    order = list(range(problem.k))
-    for alike in places.values():
-        for place, j in zip(alike, sorted(alike, key=keys.__getitem__), strict=True):
-            order[place] = j
-    return np.array(order)
+def _order(means: Floats, problem: Problem, classes: Classes) -> list[int]:
+    """By the first column's mean, among the components of each role."""
+    roles, alike = problem.roles(classes.count), defaultdict(list)
+    for j in sorted(range(problem.k), key=means.tolist().__getitem__)[::-1]:
+        alike[roles[j]].append(j)
+    return [alike[role].pop() for role in roles]

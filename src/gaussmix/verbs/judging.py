@@ -53,7 +53,8 @@ def finish_all(
     stopping = stopping._replace(
         tol=max(stopping.tol, TOL / 2), max_steps=min(stopping.max_steps, 500), accelerate_below=1.0
     )
-    contenders = order = sorted(searched, key=lambda key: expected_cost(name, survey.n, searched[key][1]))
+    expected = {key: expected_cost(name, survey.n, search) for key, (_, search) in searched.items()}
+    contenders = order = sorted(searched, key=expected.__getitem__)
     if not survey.whole:
         by_sample = sorted(searched, key=lambda key: expected_cost(name, survey.sample.n, searched[key][1]))
         contenders = list(dict.fromkeys(by_sample[:_CONTENDERS] + order[:_CONTENDERS]))
@@ -70,9 +71,9 @@ def finish_all(
         else:
             cost = criterion(name, outcome.merit, problem.parameter_count, survey.n, outcome.map_entropy)
             if outcome.regularised:  # then it was widened beyond the search's optimum
-                cost = expected_cost(name, survey.n, searched[key][1])
+                cost = expected[key]
             elif survey.whole:
-                cost = min(cost, expected_cost(name, survey.n, searched[key][1]))
+                cost = min(cost, expected[key])
             finished[key] = Finished(problem, outcome, cost)
         report(Progress("Finishing", next(done), len(searched)))
 

@@ -77,7 +77,7 @@ class Mixing(NamedTuple):
         return Mixing(self.proportions[kept], self.box if self.proportions[-1] else None), kept
 
     def marginal(self, columns: Integers) -> "Mixing":
-        return Mixing(self.proportions, self.box and self.box.marginal(columns))
+        return Mixing(self.proportions, self.box.marginal(columns)) if self.box else self
 
     def widened(self, set_aside: SetAside | None) -> "Mixing":
         if not (self.box and set_aside):
