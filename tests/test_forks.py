@@ -68,10 +68,10 @@ def test_a_worker_fits_although_another_thread_was_inside_a_cached_property(outc
         for member in vars(Mixture).values():
             if isinstance(member, cached_property):
                 member.func = lambda self, original=member.func: hold() or original(self)
-        predict = lambda: gm.fit(rows, 1).predict(rows)
-        predict()
-        beside(predict)
-        in_child(predict)
+        means = lambda: gm.fit(rows, 1).mixture.means
+        means()
+        beside(means)
+        in_child(means)
     """
     assert outcomes(script) == ["finished"]
 
