@@ -1,7 +1,7 @@
 """What a row may bring besides its values. Each field is declared here, and nowhere else."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,21 @@ from .errors import GaussmixError
 Given = Mapping[str, Any]  # by option: an entry for each row, or the names of columns
 
 
-class FromUser(NamedTuple):
+class Field(NamedTuple):
     """The option through which a user gives a field, and the function that checks its numbers.
 
     `parse(cells, option, first_row)` gets float64 with two or more axes, and must accept its own result. Without one,
     the entries are classes, which are numbered once all rows are seen.
     """
 
-    option: str
+    option: str | None = None
     parse: Callable[[Floats, str, int], Floats] | None = None
+    name: str = ""  # this and its type in compiled code come from the annotation
+    view: Any = None
+
+    @property
+    def ndim(self) -> int:
+        return int(get_args(self.view)[-1])
 
 
 def parse_weights(cells: Floats, option: str, first_row: int) -> Floats:
@@ -41,30 +47,19 @@ class Fields(NamedTuple):
     """Arrays with an entry for each row. `Batch` adds their methods, and `Rows` shows them to compiled code."""
 
     values: NDArray[Any]
-    weights: Annotated[Vector | None, FromUser("sample_weight", parse_weights)] = None
-    labels: Annotated[Indices | None, FromUser("labels")] = None  # the known component, or -1
+    weights: Annotated[Vector | None, Field("sample_weight", parse_weights)] = None
+    labels: Annotated[Indices | None, Field("labels")] = None  # the known component, or -1
     intervals: Matrix | None = None  # in one dimension, the bounds; then `values` holds a typical point of each
     sums: Matrix | None = None  # of the cells, by `Densities.slopes`; NaN unless one says something new about the gaps
     order: Indices | None = None  # the rows to visit. It comes last, since it is not one of a row's own.
 
 
-class Field(NamedTuple):
-    name: str
-    view: Any  # its type in compiled code
-    option: str | None = None
-    parse: Callable[[Floats, str, int], Floats] | None = None
-
-    @classmethod
-    def of(cls, name: str, hint: Any) -> "Field":
-        optional, (user,) = (hint.__origin__, hint.__metadata__) if hasattr(hint, "__metadata__") else (hint, [()])
-        return cls(name, get_args(optional)[0], *user)
-
-    @property
-    def ndim(self) -> int:
-        return int(get_args(self.view)[-1])
+def _declared(name: str, hint: Any) -> Field:
+    optional, field = get_args(hint) if get_origin(hint) is Annotated else (hint, Field())
+    return field._replace(name=name, view=get_args(optional)[0])
 
 
-FIELDS = [Field.of(*item) for item in get_type_hints(Fields, include_extras=True).items() if item[0] != "values"]
+FIELDS = [_declared(*item) for item in get_type_hints(Fields, include_extras=True).items() if item[0] != "values"]
 BY_OPTION = {field.option: field for field in FIELDS if field.option}
 
 

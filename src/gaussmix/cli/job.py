@@ -18,6 +18,7 @@ from . import values
 from .inputs import Data
 from .terminal import flag
 
+_PASSED_ON = {"effort", "tol", "max_iter", "steps", "checkpoint", "noise", "seed", "threads"}
 _ONE_FIT = "needs a single fit"
 _CONFLICTS = [
     ("start", ["effort"], "takes the place of the search"),
@@ -42,12 +43,7 @@ class Job:
 
         fixed = {name: values.fixed_values(flags[name], flag(name)) for name in vars(Constraints())}
         self._options: dict[str, Any] = {
-            **{
-                name: flags[name]
-                for name in ("effort", "tol", "max_iter", "steps", "checkpoint")
-                if name in self._given
-            },
-            **{name: flags[name] for name in ("noise", "seed", "threads")},
+            **{name: flags[name] for name in self._given & _PASSED_ON},
             "constraints": Constraints(**fixed) if self._given & fixed.keys() else None,
             "prior": Prior() if flags["prior"] else None,
             "progress": True,

@@ -33,17 +33,14 @@ class Batch(Fields):
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
     def take(self, rows: slice | Integers | None) -> "Batch":
-        parts: list[Any] = [part if part is None else part[rows] for part in self[:-1]]
-        return Batch(*parts)
+        return Batch._make([*(part if part is None else part[rows] for part in self[:-1]), None])
 
     def arranged(self, has_nan: bool, keep_empty: bool = False) -> "Batch":
         """With an order that leaves out rows that say nothing, and groups those with the same gaps."""
         if not has_nan:
-            return (
-                self
-                if self.weights is None or self.weights.all()
-                else self._replace(order=np.flatnonzero(self.weights))
-            )
+            if self.weights is None or self.weights.all():
+                return self
+            return self._replace(order=np.flatnonzero(self.weights))
         order, filled = np.empty(len(self.values), np.int64), 0
         step = max(_SORTED_TOGETHER * 8 // max(self.values.shape[1], 8), 1)
         for start in range(0, len(self.values), step):

@@ -8,12 +8,11 @@ import numpy as np
 
 from ..checks import Floats, Integers, plural
 from ..errors import GaussmixError
-from ..intervals import Intervals
+from ..fields import given_in
 from ..model.mixture import Mixture
 from ..results import Fit
-from ..tables import as_table
-from ..tables.row_numbers import row_numbers
-from ..tables.splitting import split_off
+from ..sources.opening import in_memory
+from ..sources.source import Reading
 from ..tables.table import find_columns
 from ..verbs.selection import Selection
 from .style import component_styles
@@ -61,13 +60,8 @@ class Scene:
 
     @classmethod
     def _with_rows(cls, mixture: Mixture | None, data: Any, sample_weight: Any, wanted: tuple[str, ...] | None) -> Self:
-        data, roles = split_off(data, {"sample_weight": sample_weight})
-        sample_weight = roles["sample_weight"]
-        if isinstance(data, Intervals):
-            batch = data.as_batch()
-            values, names, weights, bounds = batch.values, None, batch.weights, batch.intervals
-        else:
-            (values, names, _), weights, bounds = as_table(data, wanted), None, None
+        source, _ = in_memory(data, Reading(1, given_in({"sample_weight": sample_weight}), columns=wanted))
+        values, names, weights, bounds = source.batch.values, source.names, source.batch.weights, source.batch.intervals
         if mixture and mixture.d != values.shape[1]:
             raise GaussmixError(
                 f"The data have {plural(values.shape[1], 'column')}, and the mixture has {mixture.d}. "
@@ -76,10 +70,6 @@ class Scene:
         if np.isinf(values).any():
             row = np.isinf(values).any(axis=1).argmax()
             raise GaussmixError(f"Row {row} holds an infinite value. Replace it with NaN, or leave the row out.")
-        if sample_weight is not None:
-            if weights is not None:
-                raise GaussmixError("The intervals have counts already. Give counts or sample_weight, not both.")
-            weights = row_numbers("sample_weight", sample_weight, len(values))
         kept = ... if weights is None or weights.all() else weights > 0
         if np.isnan(values[kept]).all():
             raise GaussmixError("There is nothing to draw: every row is missing or has weight 0.")

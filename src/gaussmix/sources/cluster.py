@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from ..errors import GaussmixError
-from ..fields import columns_named
+from ..fields import Given
 from ..kernels.batch import Batch
 from ..tables.codes import suspects
-from ..tables.files import Scan, Sheet, scan
+from ..tables.files import Scan, scan
 from ..tables.splitting import split_sheet
 from .files import as_one_kind
 from .labels import Classes
@@ -60,13 +60,14 @@ class ClusterFile(Openable):
 
         from .partitions import DaskSource
 
-        if unnamed := [option for option, value in reading.given.items() if not columns_named(option, value)]:
+        if unnamed := reading.divided()[1]:
             raise GaussmixError(f"For a file on a cluster, {' and '.join(unnamed)} must name columns of the file.")
         reading.check_names(self.scan.names)
         if scans := self.scan.apart(_BATCHES_IN_PARTITION):
-            parts = [delayed(partial(_read, stretch, reading))() for stretch in scans]
+            parts = [delayed(partial(_read, stretch, reading.given))() for stretch in scans]
         else:
-            parts = [delayed(get_client().scatter([_part(sheet, reading)], hash=False)[0]) for sheet in self.scan]
+            parsed = (new_part(*split_sheet(sheet, reading.given)) for sheet in self.scan)
+            parts = [delayed(get_client().scatter([part], hash=False)[0]) for part in parsed]
         source = DaskSource(parts, self.scan.width, self.scan.names, reading.threads)
         if scans and any(source.map(_suspects)) and self.scan.settle_codes():
             return self.open(reading)
@@ -83,9 +84,5 @@ def _suspects(index: int, batch: Batch) -> list[int]:
     return suspects(batch.values)
 
 
-def _read(stretch: Scan, reading: Reading) -> Part:
-    return _part(stretch.gather(), reading)
-
-
-def _part(sheet: Sheet, reading: Reading) -> Part:
-    return new_part(*split_sheet(sheet, reading.given))
+def _read(stretch: Scan, given: Given) -> Part:
+    return new_part(*split_sheet(stretch.gather(), given))

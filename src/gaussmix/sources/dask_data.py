@@ -9,7 +9,7 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 
 from ..errors import GaussmixError
-from ..fields import Given, columns_named
+from ..fields import Given
 from ..tables import Table, as_table
 from ..tables.categories import cells_of
 from ..tables.partitioned import in_partition, in_rows, is_array, is_dask, pieces_of, stand_in
@@ -22,11 +22,10 @@ from .source import Reading, Source
 
 def open_collection(data: Any, reading: Reading) -> tuple[Source, Classes]:
     data = in_rows(data)
-    named = {option: value for option, value in reading.given.items() if columns_named(option, value)}
+    pieces, (named, others) = pieces_of(data), reading.divided()
     like = as_table(split_off(stand_in(data), named)[0], reading.columns)
-    pieces, others = pieces_of(data), [option for option in reading.given if option not in named]
     edges = np.cumsum([0, *_lengths(data, pieces)]).tolist() if others else []
-    cuts = {option: _cut(reading.given[option], edges, option) for option in others}
+    cuts = {option: _cut(entries, edges, option) for option, entries in others.items()}
     parts = [
         delayed(partial(_part, like, named, index))(piece, **{option: cut[index] for option, cut in cuts.items()})
         for index, piece in enumerate(pieces)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
-from ..fields import Given, columns_named
+from ..fields import Given
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from ..tables.files import Scan
@@ -35,12 +35,6 @@ class _Contents(NamedTuple):
 
     rows: int
     mapped: Callable[[], Batch] | None  # None if the file must be read again at each pass
-    labels: list[Any]  # what the batches' labels are places in
-
-
-class _Roles(NamedTuple):
-    """What turns a file's batch into the fit's."""
-
     outside: dict[str, Any]  # the fields that are not in the file
     components: Integers | None  # of labels that are in it
     classes: Classes
@@ -55,11 +49,10 @@ class FileSource(Source):
     _changes: tuple[Change, ...] = ()
 
     def __init__(self, scan: Scan, threads: int, given: Given | None = None, classes: Classes = Classes()) -> None:
-        given = given or {}
         self.scan, self.names, self.width = scan, scan.names, scan.width
-        self._reading = Reading(threads, given, classes)
+        self._reading = Reading(threads, given or {}, classes)
         self._reading.check_names(self.names)
-        self._named = {option: value for option, value in given.items() if columns_named(option, value)}
+        self._named, self._unnamed = self._reading.divided()
 
     def open(self, reading: Reading) -> tuple[Source, Classes]:
         reading.check_names(self.names)
@@ -69,7 +62,7 @@ class FileSource(Source):
         if not reading.given and "labels" not in own.given and threads == own.threads:
             return self, reading.classes
         source = FileSource(self.scan, threads, {**own.given, **reading.given}, reading.classes)
-        return source, source._roles.classes
+        return source, source._contents.classes
 
     def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
         return [function(index, batch) for index, batch in enumerate(self._batches())]
@@ -86,15 +79,6 @@ class FileSource(Source):
         return sweep
 
     @cached_property
-    def _roles(self) -> _Roles:
-        (rows, _, found), components = self._contents, None
-        given = {option: value for option, value in self._reading.given.items() if option not in self._named}
-        outside, classes = whole_fields(given, rows, self._reading.classes)
-        if "labels" in self._named:
-            (components,), classes = encode_batch_labels([as_one_kind(found)], classes)
-        return _Roles(outside, components, classes)
-
-    @cached_property
     def _contents(self) -> _Contents:
         rows, found = 0, list[Any]()
         spill: Spill | None = Spill()
@@ -108,7 +92,10 @@ class FileSource(Source):
                 )
                 spill = None
         self.notes = self.scan.notes + notes
-        return _Contents(rows, spill.mapped if spill else None, found)
+        (outside, classes), components = whole_fields(self._unnamed, rows, self._reading.classes), None
+        if "labels" in self._named:
+            (components,), classes = encode_batch_labels([as_one_kind(found)], classes)
+        return _Contents(rows, spill.mapped if spill else None, outside, components, classes)
 
     def _decoded(self, found: list[Any]) -> Iterator[Batch]:
         """One reading of the file. Each batch's distinct labels join `found`."""
@@ -120,7 +107,7 @@ class FileSource(Source):
             start += len(batch.values)
 
     def _batches(self) -> Iterator[Batch]:
-        (rows, mapped, _), (outside, components, _) = self._contents, self._roles
+        rows, mapped, outside, components, _ = self._contents
         self.scan.check_unchanged()
         step, start = max(WINDOW_CELLS // (self.width + 2), 1), 0
         windows = mapped and (mapped().take(slice(first, first + step)) for first in range(0, rows, step))

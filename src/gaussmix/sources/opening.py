@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import GaussmixError
+from ..fields import all_named
 from ..intervals import Intervals
 from ..kernels.batch import Batch
 from ..tables import as_table
@@ -29,7 +30,6 @@ def open_source(data: Any, reading: Reading, weight_kind: WeightKind | None = No
 
 
 def _open(data: Any, reading: Reading) -> tuple[Source, Classes]:
-    threads, given, classes, columns = reading
     if isinstance(data, Openable):
         return data.open(reading)
     if is_dask(data):
@@ -40,19 +40,25 @@ def _open(data: Any, reading: Reading) -> tuple[Source, Classes]:
         from ..tables.files import read, scan
         from .files import FileSource, is_large
 
+        options: dict[str, Any] = {"columns": reading.columns, "keep": all_named(reading.given), "of_model": True}
         if is_large(data):
-            return FileSource(scan(data, columns=columns, keep=reading.kept, of_model=True), threads).open(reading)
-        data, given = split_sheet(read(data, columns=columns, keep=reading.kept, of_model=True), given)
-    data, given = split_off(data, given)
+            return FileSource(scan(data, **options), reading.threads).open(reading)
+        data, given = split_sheet(read(data, **options), reading.given)
+        reading = reading._replace(given=given)
+    return in_memory(data, reading)
+
+
+def in_memory(data: Any, reading: Reading) -> tuple[MemorySource, Classes]:
+    data, given = split_off(data, reading.given)
     if isinstance(data, Intervals):
         batch, names, notes = data.as_batch(), None, tuple[str, ...]()
     else:
-        values, names, notes = as_table(data, columns)
+        values, names, notes = as_table(data, reading.columns)
         batch = Batch(values)
     if "sample_weight" in given and batch.weights is not None:
         raise GaussmixError("The intervals have counts already. Give counts or sample_weight, not both.")
-    fields, classes = whole_fields(given, len(batch.values), classes)
-    return MemorySource(batch._replace(**fields), names, notes, threads), classes
+    fields, classes = whole_fields(given, len(batch.values), reading.classes)
+    return MemorySource(batch._replace(**fields), names, notes, reading.threads), classes
 
 
 def _merge_repeats(batch: Batch) -> Batch:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
-from ..fields import BY_OPTION, Given, all_named
+from ..fields import BY_OPTION, Given, all_named, columns_named
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Rows, Size
 from ..tables.table import in_order, listing
@@ -34,14 +34,14 @@ class Reading(NamedTuple):
     classes: Classes = Classes()
     columns: tuple[str, ...] | None = None  # the names that a start remembers
 
-    @property
-    def kept(self) -> list[str]:
-        """The columns that are named as fields."""
-        return all_named(self.given)
+    def divided(self) -> tuple[Given, Given]:
+        """The fields that name columns of the data, and those that hold their own entries."""
+        named = {option: value for option, value in self.given.items() if columns_named(option, value)}
+        return named, {option: value for option, value in self.given.items() if option not in named}
 
     def check_names(self, names: tuple[str, ...] | None) -> None:
         """For data whose columns have been chosen already."""
-        if both := [name for name in self.kept if name in (names or ())]:
+        if both := [name for name in all_named(self.given) if name in (names or ())]:
             raise GaussmixError(f"Column {listing(both)} is among the measurements. Open the file with keep={both}.")
         if names and self.columns and names != self.columns and not in_order(names, self.columns):
             raise GaussmixError(
@@ -164,8 +164,7 @@ def concatenate(batches: list[Batch]) -> Batch:
         return batches[0]
     if any(batch.weights is not None for batch in batches):
         batches = [batch._replace(weights=batch.frequencies) for batch in batches]
-    values, *parts = zip(*batches, strict=True)
-    return Batch(np.concatenate(values), *(None if part[0] is None else np.concatenate(part) for part in parts))
+    return Batch._make(None if parts[0] is None else np.concatenate(parts) for parts in zip(*batches, strict=True))
 
 
 def first_of_each(batch: Batch) -> Integers:

@@ -168,8 +168,7 @@ class _Solver:
     def solve(self, items: list[_Item]) -> list[Fit | GaussmixError]:
         fits: list[Fit | None] = [None] * len(items)
         if self._suits(items[0]):
-            columns = [side_by_side.Column(item.data.values[:, 0], item.data.names) for item in items]
-            fits = side_by_side.fit_columns(columns, self._request, self._options, self._choosing)
+            fits = side_by_side.fit_columns([item.data for item in items], self._request, self._options, self._choosing)
         return [fit or self._solve_alone(item) for fit, item in zip(fits, items, strict=True)]
 
     def _suits(self, item: _Item) -> bool:
@@ -212,10 +211,7 @@ def _items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple
     if by is None and (columns := frame_columns(data)):
         return [_Item(name, _tabled(column), given) for name, column in columns], ()
     table = values, names, notes = as_table(data)
-    given = {
-        option: row_numbers(option, value, len(values)) if is_numeric(option) else value
-        for option, value in given.items()
-    }
+    given = given | {option: row_numbers(option, given[option], len(values)) for option in filter(is_numeric, given)}
     if by is not None:
         return _groups(table, by, given, k)
     return [

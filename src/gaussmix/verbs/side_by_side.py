@@ -1,7 +1,6 @@
 """`fit_each` on many small one-dimensional data sets: the same search and choice, with whole arrays at each stage."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from ..search.search import ATTEMPT, Effort, mixed_seed
 from ..search.stack import Stack
 from ..search.state import Geometries
 from ..sources.labels import Classes
+from ..tables import Table
 from .finishing import as_fit
 from .limits import LARGEST_VALUE, SMALLEST_RANGE
 from .options import Options
@@ -30,16 +30,11 @@ MOST_ROWS = GLANCE_ROWS  # so that the resolution is measured on the same rows a
 _LONGEST_TRACE = 512
 
 
-class Column(NamedTuple):
-    values: Floats  # one-dimensional
-    names: tuple[str, ...] | None
-
-
-def fit_columns(columns: Sequence[Column], request: Request, options: Options, choosing: bool) -> list[Fit | None]:
+def fit_columns(columns: Sequence[Table], request: Request, options: Options, choosing: bool) -> list[Fit | None]:
     """None stands where a data set needs the general way, which also words any error."""
     ordered = np.full((len(columns), max(len(column.values) for column in columns)), np.nan)
     for row, column in zip(ordered, columns, strict=True):
-        row[: len(column.values)] = column.values
+        row[: len(column.values)] = column.values[:, 0]
     ordered.sort(axis=1)
     usable = np.flatnonzero(np.maximum(-ordered[:, 0], np.fmax.reduce(ordered, axis=1)) < LARGEST_VALUE)
     usable = usable[(np.diff(ordered[usable], axis=1) > SMALLEST_RANGE).sum(axis=1) >= 2 * request.ks[-1]]
@@ -72,9 +67,9 @@ def fit_columns(columns: Sequence[Column], request: Request, options: Options, c
         records = some.run(problem, options.stopping(MOST_ROWS / 4), starts[:, None], traces=traces)
         notes = edge_note(problem.k, request.ks)
         for i, n, record, trace in zip(usable[chosen].tolist(), counts[chosen].tolist(), records, traces, strict=True):
-            outcome, (values, names) = Outcome.of(record, problem, trace), columns[i]
+            outcome, (values, names, _) = Outcome.of(record, problem, trace), columns[i]
             if outcome.status == CONVERGED and record[STEPS] < _LONGEST_TRACE:
-                subject = Subject(options, n, Columns(names), empty_rows_note(len(values) - n), values[:, None])
+                subject = Subject(options, n, Columns(names), empty_rows_note(len(values) - n), values)
                 own = problem._replace(n=n, resolution=stack.resolutions[np.searchsorted(usable, i)])
                 fits[i] = as_fit(subject, own, outcome, Classes(), False, notes)
     return fits
