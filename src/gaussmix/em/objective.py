@@ -34,7 +34,7 @@ def _penalised(run: Run) -> float:
 @routine
 def record(run: Run, objective: float) -> None:
     """Count a step to the current mixture, and adapt the strengths to it."""
-    weigh_evidence(run.regulariser, run.model, run.accepted, run.history.rows)
+    weigh_evidence(run.regulariser, run.model, run.current, run.accepted, run.history.rows)
     if run.objective == -math.inf:  # a new stage
         set_ridges(run.regulariser, run.model, run.current, run.precision_diagonals, True)
         objective = _penalised(run)

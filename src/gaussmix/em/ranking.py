@@ -4,7 +4,7 @@ import math
 
 from ..compiled.routines import routine
 from ..compiled.views import stored
-from .regulariser import COARSE, FINE, NARROW, RESOLVABLE, rounding_penalty, rounding_variance, scarcity
+from .regulariser import COARSE, FINE, GROUP, NARROW, RESOLVABLE, rounding_penalty, rounding_variance, scarcity
 from .run import RIDGED, Run
 
 _HEAPING = 5.0  # people round to multiples of five units, so a pile this many times too high is no point mass
@@ -28,7 +28,7 @@ def merit(run: Run) -> float:
 def _discounted(run: Run, fading_to: float, between: bool) -> float:
     regulariser, (k, d), strays = run.regulariser, run.current.means.shape, 0.0
     for j in range(k):
-        strays += min(max(3 - run.accepted.counts[j], 0.0) / 2, 1.0)
+        strays += min(max(GROUP - run.accepted.counts[j], 0.0) / 2, 1.0)
     price = _PRICE if len(run.current.weights) == k else 1 / RESOLVABLE  # where there is noise, strays belong to it
     result = run.objective + run.rounding - strays * (d + 1) * price
     if run.stage == RIDGED:
@@ -59,7 +59,11 @@ def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
                     reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
                     spread += at.weights[other] * (within + between * squared)
                     presence += at.weights[other] * math.exp(-squared / reach / 2) * (other != j)
-                credit += min(presence / at.weights[j], 1.0) ** 2 * max(math.log(spread * precisions[j, c]), 0.0) / 2
+                credit += (
+                    min(_HEAPING * presence / at.weights[j], 1.0) ** 2
+                    * max(math.log(spread * precisions[j, c]), 0.0)
+                    / 2
+                )
                 narrow += 1
         # A pile in only some columns is a ceiling or a favourite answer. One in all of them may be a point mass.
         result += regulariser.counts[j] * (min(credit, math.log(_HEAPING)) if narrow == d else credit)

@@ -23,6 +23,7 @@ FINE = 48.0  # with an sd of two cells, the grid plays no part even in a compari
 COARSE = 6.0  # below this, the density at the points of the grid no longer sums to 1
 NARROW = 2.0  # below this, the density gives one cell a probability above 1
 _AMPLE = 4.0  # a returned spike is this wide, if its column has room, so that its plain likelihood gains nothing
+GROUP = 3  # rows; fewer are strays
 _SHRINKAGE = 3.0  # pseudo-rows for each column that a covariance spans, where parameters outnumber rows
 
 
@@ -87,8 +88,8 @@ def scarcity(regulariser: Regulariser, n: float) -> float:
 
 
 @routine
-def weigh_evidence(regulariser: Regulariser, model: Model, statistics: Statistics, n: float) -> None:
-    """Set the pseudo-rows for the M step from these statistics."""
+def weigh_evidence(regulariser: Regulariser, model: Model, at: Parameters, statistics: Statistics, n: float) -> None:
+    """Set the pseudo-rows for the M step from the statistics of a mixture."""
     k, span, pooled_span = len(model.pseudo_rows), regulariser.span, regulariser.pooled_span
     overall = shortfall(regulariser, pooled_span, n - k) if pooled_span > 1 else 0.0
     common, total = _SHRINKAGE * span * scarcity(regulariser, n), 0.0
@@ -97,10 +98,29 @@ def weigh_evidence(regulariser: Regulariser, model: Model, statistics: Statistic
         if shares_covariance(regulariser, model, j):
             own = (2 * pooled_span + 2) * overall / k
         model.pseudo_rows[j] = own * regulariser.design_effect if regulariser.shrinks else 0.0
-        regulariser.counts[j] = statistics.counts[j] + model.pseudo_rows[j] + model.prior_count
         total += model.pseudo_rows[j]
     if total > 0:
         _pool(regulariser, model, statistics, 1 - overall)
+    for j in range(k):
+        if model.pseudo_rows[j] > 0 and common == 0 and statistics.counts[j] >= GROUP:
+            model.pseudo_rows[j] *= _suspicion(model, at, statistics, j)
+        regulariser.counts[j] = statistics.counts[j] + model.pseudo_rows[j] + model.prior_count
+
+
+@routine
+def _suspicion(model: Model, at: Parameters, statistics: Statistics, j: int) -> float:
+    """A clump that no other component's rows reach is no accident. It borrows their shape, but keeps its own size."""
+    (k, d), pooled, count, size, rows_near = at.means.shape, model.pseudo_covariance, statistics.counts[j], 0.0, 0.0
+    for c in range(d):
+        variance = stored(statistics.second[j], c)[c] / count - (statistics.first[j, c] / count) ** 2
+        size += variance / stored(pooled, c)[c] / d
+    for other in range(k):
+        farthest = 0.0
+        for c in range(d):
+            variance = max(stored(at.covariances[other], c)[c], stored(pooled, c)[c])
+            farthest = max(farthest, (at.means[j, c] - at.means[other, c]) ** 2 / variance)
+        rows_near += statistics.counts[other] * math.exp(-farthest / 2) * (other != j)
+    return min(max(size, rows_near, RESOLVABLE), 1.0)
 
 
 @routine
@@ -134,10 +154,10 @@ def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precision
     for j in range(k):
         for c in range(d):
             variance = rounding_variance(regulariser, model, at, j, c, precisions[j, c])
+            fading = max(1 - (COARSE * variance * precisions[j, c]) ** -2, 0.0) if variance else 0.0
             if not regulariser.searching:
                 room = regulariser.resolution[c, SD] ** 2 / _AMPLE
                 variance = min(max(variance, room), _AMPLE * variance)
-            fading = max(1 - (COARSE * variance * precisions[j, c]) ** -2, 0.0) if variance else 0.0
             ridge = variance * fading + RESOLVABLE / precisions[j, c]
             model.ridges[j, c] = ridge if may_fall else max(ridge, model.ridges[j, c])
 
@@ -150,7 +170,8 @@ def rounding_penalty(regulariser: Regulariser, model: Model, at: Parameters, pre
         for c in range(precisions.shape[1]):
             share = rounding_variance(regulariser, model, at, j, c, precisions[j, c]) * precisions[j, c]
             share *= (1 - 1 / (end * share)) ** 2 if end * share > 1 else 0.0
-            result += regulariser.counts[j] * share / 2
+            given = min(model.ridges[j, c] * precisions[j, c], share)  # a component would widen to meet the rest
+            result += regulariser.counts[j] * (given + math.log(1 + share - given)) / 2
     return result
 
 

@@ -46,7 +46,9 @@ def measure_resolution(
     steps = n - np.isnan(gaps).sum(axis=1)
     resolution = np.zeros((d, _FIRST_PILE))
     resolution[:, FINEST], resolution[:, TYPICAL] = gaps[:, 0], gaps[np.arange(d), np.maximum(steps - 1, 0) // 2]
-    resolution[steps == 0] = np.fmax(np.fmax(size, ranges) * _LAST_BITS**0.5, 1e-140)[steps == 0, None]
+    # The few other values of such a column lie a whole range away. Alone, the column is a point mass.
+    lone = np.fmax(np.fmax(size, ranges) * _LAST_BITS**0.5, 1e-140)
+    resolution[steps == 0] = np.fmax(lone, ranges if d > 1 else 0)[steps == 0, None]
     resolution[:, SD] = np.ma.masked_invalid(columns).std(axis=1).filled(0) if tied.any() else np.inf
     if exact or (d == 1 and steps[0] == 1):  # two values are no grid
         resolution[:, FINEST] *= _COMPARABLE

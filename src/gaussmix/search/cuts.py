@@ -150,10 +150,12 @@ def _examine(review: Review, worker: Worker, cut: int, values: Vector, count: in
 @routine
 def _place_cut(histogram: Vector, mass: float, shape: Vector) -> None:
     """Where the variance between the two sides is greatest (Otsu, 1979)."""
-    share = moment = 0.0
+    share = moment = middle = 0.0
+    for i in range(BINS):
+        middle += histogram[i] / mass * i  # of the bins, which tied values put off that of the rows
     shape[1], shape[2] = 0.5, 0.0
     for i in range(BINS - 1):
         share += histogram[i] / mass
-        moment += histogram[i] / mass * (i + 0.5 - BINS / 2) * _BIN
+        moment += histogram[i] / mass * (i - middle) * _BIN
         if 1e-9 < share < 1 - 1e-9 and moment * moment / (share * (1 - share)) > shape[2]:
             shape[1], shape[2] = share, moment * moment / (share * (1 - share))

@@ -126,7 +126,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
         if squares == last_squares:  # the parts have kept their sizes, so they have all but surely settled
             break
     set_stage(run, run.first_stage)
-    weigh_evidence(run.regulariser, run.model, run.statistics, run.history.rows)
+    weigh_evidence(run.regulariser, run.model, hard, run.statistics, run.history.rows)
     set_ridges(run.regulariser, run.model, hard, run.densities.precision_diagonals, True)
     maximise(run.model, run.statistics, hard, run.trial)
     if len(hard.weights) > k:

@@ -53,6 +53,7 @@ def _narrow(subject: Subject, outcome: Outcome, j: int) -> str:
     others = np.count_nonzero((values != nearest) & (np.abs(values - mean) < 2 * sd))
     if others > np.count_nonzero(values == nearest):
         return f"Component {j} is flat: in it, {name} is determined by the other columns."
+    pure = not others and abs(mean - nearest) < sd / 100
     return (
-        f"Component {j} {'would collapse on to the value' if others else 'is a point mass at'} {nearest:.6g} in {name}."
+        f"Component {j} {'is a point mass at' if pure else 'would collapse on to the value'} {nearest:.6g} in {name}."
     )
