@@ -4,7 +4,18 @@ import math
 
 from ..compiled.routines import routine
 from ..compiled.views import stored
-from .regulariser import COARSE, FINE, GROUP, NARROW, RESOLVABLE, rounding_penalty, rounding_variance, scarcity
+from .regulariser import (
+    COARSE,
+    FINE,
+    GROUP,
+    NARROW,
+    RESOLVABLE,
+    rounding_penalty,
+    rounding_variance,
+    sample_variance,
+    scarcity,
+)
+from .resolution import cell_width
 from .run import RIDGED, Run
 
 _HEAPING = 5.0  # people round to multiples of five units, so a pile this many times too high is no point mass
@@ -33,38 +44,55 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
     result = run.objective + run.rounding - strays * (d + 1) * price
     if run.stage == RIDGED:
         return result
-    if regulariser.widens and _credit_for_ties(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
+    if _credit_for_ties(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
         result -= _credit_for_ties(run, COARSE, between)
     return result - rounding_penalty(regulariser, run.model, run.current, run.precision_diagonals, fading_to)
 
 
 @routine
 def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
-    """What components that are narrower than a limit gain against the average one, or with `between` the column.
-
-    A pile that lies well away from the other components is a group whatever its width, and keeps its gain.
-    """
-    regulariser, at, precisions = run.regulariser, run.current, run.precision_diagonals
-    (k, d), result = at.means.shape, 0.0
+    """What components that are piles gain against the average one, or with `between` the column."""
+    at, precisions, result = run.current, run.precision_diagonals, 0.0
+    k, d = at.means.shape
     for j in range(k if k > 1 else 0):
         credit, narrow = 0.0, 0
         for c in range(d):
-            rounding = rounding_variance(regulariser, run.model, at, j, c, precisions[j, c])
-            if (COARSE if regulariser.verdicts[j] == c else limit) * rounding * precisions[j, c] > 1:
-                within = spread = presence = 0.0
+            within = spread = 0.0
+            for other in range(k):
+                within += at.weights[other] / precisions[other, c]
+            if _is_pile(run, j, c, limit, within):
                 for other in range(k):
-                    within += at.weights[other] / precisions[other, c]
-                for other in range(k):
-                    squared = (at.means[j, c] - at.means[other, c]) ** 2
-                    reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
-                    spread += at.weights[other] * (within + between * squared)
-                    presence += at.weights[other] * math.exp(-squared / reach / 2) * (other != j)
-                credit += (
-                    min(_HEAPING * presence / at.weights[j], 1.0) ** 2
-                    * max(math.log(spread * precisions[j, c]), 0.0)
-                    / 2
-                )
+                    spread += at.weights[other] * (within + between * (at.means[j, c] - at.means[other, c]) ** 2)
+                credit += _overlap(run, j, c, within) ** 2 * max(math.log(spread * precisions[j, c]), 0.0) / 2
                 narrow += 1
         # A pile in only some columns is a ceiling or a favourite answer. One in all of them may be a point mass.
-        result += regulariser.counts[j] * (min(credit, math.log(_HEAPING)) if narrow == d else credit)
+        result += run.regulariser.counts[j] * (min(credit, math.log(_HEAPING)) if narrow == d else credit)
     return result
+
+
+@routine
+def _is_pile(run: Run, j: int, c: int, limit: float, within: float) -> bool:
+    """Narrow beside its cell; or far narrower than the others, on one value, and held open only by its family."""
+    regulariser, at, precision, sums = run.regulariser, run.current, run.precision_diagonals[j, c], run.accepted
+    if within * precision > FINE:
+        rounding = cell_width(regulariser.resolution[c], at.means[j, c], 0.0) ** 2 / 12
+        if sums.counts[j] >= GROUP and sample_variance(sums, j, c) < min(rounding, 1 / precision) / NARROW:
+            return True
+    limit = COARSE if regulariser.verdicts[j] == c else limit
+    return regulariser.widens and limit * rounding_variance(regulariser, run.model, at, j, c, precision) * precision > 1
+
+
+@routine
+def _overlap(run: Run, j: int, c: int, within: float) -> float:
+    """How far other components reach a pile in its column, up to 1. One that lies well away from them is a group."""
+    at, result = run.current, 0.0
+    rounding = rounding_variance(run.regulariser, run.model, at, j, c, run.precision_diagonals[j, c])
+    for other in range(len(at.means)):
+        apart = 0.0  # in the other columns
+        for i in range(at.means.shape[1]):
+            variance = stored(at.covariances[j], i)[i] + stored(at.covariances[other], i)[i]
+            apart = max(apart, (at.means[j, i] - at.means[other, i]) ** 2 / variance * (i != c))
+        reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
+        near = math.exp(-((at.means[j, c] - at.means[other, c]) ** 2) / reach / 2) * (other != j)
+        result += at.weights[other] * near * max(_HEAPING * math.exp(-apart / 2), 1.0)
+    return min(result / at.weights[j], 1.0)

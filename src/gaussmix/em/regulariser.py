@@ -75,6 +75,12 @@ def observed_rows(statistics: Statistics, j: int, jointly: bool) -> float:
 
 
 @routine
+def sample_variance(statistics: Statistics, j: int, c: int) -> float:
+    count = statistics.counts[j]
+    return stored(statistics.second[j], c)[c] / count - (statistics.first[j, c] / count) ** 2
+
+
+@routine
 def shortfall(regulariser: Regulariser, span: int, rows: float) -> float:
     """The share that is lacking of twice the rows that a covariance needs for full rank."""
     return max(1 - rows / regulariser.design_effect / (2 * span + 2), 0.0) if span else 0.0
@@ -102,7 +108,8 @@ def weigh_evidence(regulariser: Regulariser, model: Model, at: Parameters, stati
     if total > 0:
         _pool(regulariser, model, statistics, 1 - overall)
     for j in range(k):
-        if model.pseudo_rows[j] > 0 and common == 0 and statistics.counts[j] >= GROUP:
+        borrows = model.pseudo_rows[j] > 0 and not shares_covariance(regulariser, model, j)
+        if borrows and common == 0 and statistics.counts[j] >= GROUP:
             model.pseudo_rows[j] *= _suspicion(model, at, statistics, j)
         regulariser.counts[j] = statistics.counts[j] + model.pseudo_rows[j] + model.prior_count
 
@@ -110,10 +117,9 @@ def weigh_evidence(regulariser: Regulariser, model: Model, at: Parameters, stati
 @routine
 def _suspicion(model: Model, at: Parameters, statistics: Statistics, j: int) -> float:
     """A clump that no other component's rows reach is no accident. It borrows their shape, but keeps its own size."""
-    (k, d), pooled, count, size, rows_near = at.means.shape, model.pseudo_covariance, statistics.counts[j], 0.0, 0.0
+    (k, d), pooled, size, rows_near = at.means.shape, model.pseudo_covariance, 0.0, 0.0
     for c in range(d):
-        variance = stored(statistics.second[j], c)[c] / count - (statistics.first[j, c] / count) ** 2
-        size += variance / stored(pooled, c)[c] / d
+        size += sample_variance(statistics, j, c) / stored(pooled, c)[c] / d
     for other in range(k):
         farthest = 0.0
         for c in range(d):
