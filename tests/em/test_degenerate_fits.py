@@ -184,3 +184,39 @@ def test_fit_each_chooses_as_select_does(seed):
     columns.append(np.where(generator.random(400) < 0.5, 0, generator.normal(5, 1, 400)))
     for fit, column in zip(gm.fit_each(columns, range(1, 4)), columns, strict=True):
         assert fit.k == gm.select(column, range(1, 4)).best.k
+
+
+@seeds
+def test_a_small_tight_group_far_from_the_others_keeps_its_width(seed):
+    classes = np.repeat([0, 1, 2], [200, 9, 200])
+    noise = np.random.default_rng(seed).normal(size=(409, 4))
+    fit = gm.fit(np.array([0, 300, 600])[classes, None] + np.array([50, 0.01, 50])[classes, None] * noise, 3)
+    assert (fit.mixture.sds[1] < 0.03).all()
+
+
+@seeds
+def test_zeros_in_irrelevant_columns_do_not_outbid_the_groups(seed):
+    rows, classes = groups(seed, [500] * 3, [[0, 0], [7, 0], [0, 7]])
+    random = np.random.default_rng(seed)
+    rows = np.c_[rows, random.exponential(3, (1500, 2)) * (random.random((1500, 2)) < 0.5)]
+    assert gm.confusion(classes, gm.fit(rows, 3).predict(rows)).ari > 0.95
+
+
+@seeds
+def test_select_does_not_split_on_irrelevant_binary_columns(seed):
+    rows, _ = groups(seed, [260] * 3, [[0, 0, 0], [7, 0, 0], [0, 7, 0]])
+    rows = np.c_[rows, np.random.default_rng(seed).random((780, 3)) < [0.5, 0.2, 0.05]]
+    assert gm.select(rows, range(1, 6), ["EEI", "VEI", "EEE"]).best.k == 3
+
+
+def test_a_column_that_is_nearly_constant_does_not_merge_groups():
+    rows, classes = groups(0, [20_000] * 3, [[0, 0], [7, 0], [0, 7]])
+    rows = np.c_[rows, np.arange(60_000) % 19_997 == 5]
+    assert gm.confusion(classes, gm.fit(rows, 3).predict(rows)).ari > 0.95
+
+
+@seeds
+def test_the_ratio_test_finds_a_narrow_group_on_a_grid(seed):
+    random = np.random.default_rng(seed)
+    values = np.round(np.r_[random.normal(10, 0.6, 1000), random.normal(40, 15, 1000)])
+    assert gm.likelihood_ratio_test(values, 1, replicates=19).p_value == 1 / 20

@@ -38,8 +38,9 @@ def accelerated(run: Run, objective: float) -> None:
 def _look_ahead(run: Run, rise: float) -> float:
     """Stop if too little gain is left. Returns the share of an extrapolation to take."""
     history, small_gain = run.history, run.accelerate_below * run.history.rows
+    tol = max(run.tol, _IMMATERIAL) if run.regulariser.widens else run.tol  # only a maximum is worth every digit
     # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
-    still = rise < _NEGLIGIBLE * run.tol and run.rounding + run.shrinkage == 0
+    still = rise < _NEGLIGIBLE * tol and run.rounding + run.shrinkage == 0
     plain = not history.primed and (still or rise > _STEPS_TO_COME * small_gain)
     gain = rise if plain else measure_step(history, run.current, run.image, run.densities)
     run.model.precision = max(min(0.01 * gain / history.rows, _ROUGHEST), _FINEST)
@@ -47,8 +48,8 @@ def _look_ahead(run: Run, rise: float) -> float:
     # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
     expected = plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0
     to_come = max(expected, _STEPS_TO_COME * gain)
-    run.settled = run.settled + 1 if to_come < run.tol else 0
-    if run.settled > 1 or gain < _NEGLIGIBLE * run.tol or (rise == 0 and gain < _IMMATERIAL):
+    run.settled = run.settled + 1 if to_come < tol else 0
+    if run.settled > 1 or gain < _NEGLIGIBLE * tol or (rise == 0 and gain < _IMMATERIAL):
         run.status = CONVERGED
     elif run.steps > _HOPE and run.objective + run.rounding + _HOPE * to_come < run.target:
         run.status = ABANDONED

@@ -109,8 +109,8 @@ def weigh_evidence(regulariser: Regulariser, model: Model, at: Parameters, stati
         _pool(regulariser, model, statistics, 1 - overall)
     for j in range(k):
         borrows = model.pseudo_rows[j] > 0 and not shares_covariance(regulariser, model, j)
-        if borrows and common == 0 and statistics.counts[j] >= GROUP:
-            model.pseudo_rows[j] *= _suspicion(model, at, statistics, j)
+        if borrows and common == 0 and statistics.counts[j] > GROUP - 1:
+            model.pseudo_rows[j] *= max(_suspicion(model, at, statistics, j), GROUP - statistics.counts[j])
         regulariser.counts[j] = statistics.counts[j] + model.pseudo_rows[j] + model.prior_count
 
 

@@ -142,9 +142,12 @@ class Search:
         state.budget = state.sweeps + plan.budget / self._cost
         with ExitStack() as stack:
             workers = [stack.enter_context(self._working())[1]]
+            if self._cost <= _CHEAP_SWEEP:
+                policy.explore(state, workers[0])
+                return report()
             while not policy.is_finished(state, workers[0]):
                 affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
-                turns = range(max(int(min(state.failures + 1, affordable)), 1) if self._cost > _CHEAP_SWEEP else 1)
+                turns = range(max(int(min(state.failures + 1, affordable)), 1))
                 workers.extend(stack.enter_context(self._working())[1] for _ in turns[len(workers) :])
                 each(lambda i: policy.attempt(state, workers[i], state.turn + i), turns, self._threads)
                 for i in turns:
