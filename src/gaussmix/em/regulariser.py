@@ -160,11 +160,11 @@ def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precision
     for j in range(k):
         for c in range(d):
             variance = rounding_variance(regulariser, model, at, j, c, precisions[j, c])
-            fading = max(1 - (COARSE * variance * precisions[j, c]) ** -2, 0.0) if variance else 0.0
-            if not regulariser.searching:
+            width = min(1 / (COARSE * variance * precisions[j, c]), 1.0) if variance else 1.0
+            ridge = variance * (1 - width**2) + RESOLVABLE / precisions[j, c]
+            if not regulariser.searching:  # a steeper fade would make the ridge and the variance chase each other
                 room = regulariser.resolution[c, SD] ** 2 / _AMPLE
-                variance = min(max(variance, room), _AMPLE * variance)
-            ridge = variance * fading + RESOLVABLE / precisions[j, c]
+                ridge += (min(max(variance, room), _AMPLE * variance) - variance) * (1 - width)
             model.ridges[j, c] = ridge if may_fall else max(ridge, model.ridges[j, c])
 
 

@@ -144,7 +144,7 @@ class Search:
             workers = [stack.enter_context(self._working())[1]]
             if self._cost <= _CHEAP_SWEEP:
                 policy.explore(state, workers[0])
-                return report()
+                report()
             while not policy.is_finished(state, workers[0]):
                 affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
                 turns = range(max(int(min(state.failures + 1, affordable)), 1))
