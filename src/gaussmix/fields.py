@@ -1,4 +1,4 @@
-"""What a row may bring besides its values. Each field is declared here, and nowhere else."""
+"""What a row may bring besides its values. Each field is declared here."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints

@@ -10,7 +10,7 @@ from .quasi_newton import measure_step, plan_extrapolation
 from .run import ABANDONED, COLLAPSED, CONVERGED, EXACT, RELEASED, RUNNING, STALLED, Run, make_ready
 from .step import em_step, try_image
 
-_FINEST, _ROUGHEST = 1e-18, 1e-5  # precisions of an M step that iterates; between them, a hundredth of the gain
+_TIGHTEST, _LOOSEST = 1e-18, 1e-5  # tolerances of an M step that iterates; between them, a hundredth of the gain
 _RETREAT = 0.3  # the share of a failed extrapolation that is tried next
 _NEGLIGIBLE = 1e-4  # of the tolerance: even the slowest runs have fewer steps of this gain to come
 _STEPS_TO_COME = 10  # at least so many steps will gain about as much as this one
@@ -40,18 +40,18 @@ def _look_ahead(run: Run, rise: float) -> float:
     history, small_gain = run.history, run.accelerate_below * run.history.rows
     tol = max(run.tol, _IMMATERIAL) if run.regulariser.widens else run.tol  # only a maximum is worth every digit
     # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
-    still = rise < _NEGLIGIBLE * tol and run.rounding + run.shrinkage == 0
-    plain = not history.primed and (still or rise > _STEPS_TO_COME * small_gain)
-    gain = rise if plain else measure_step(history, run.current, run.image, run.densities)
-    run.model.precision = max(min(0.01 * gain / history.rows, _ROUGHEST), _FINEST)
-    extrapolating = not plain and (history.primed or gain < small_gain)
+    still = rise < _NEGLIGIBLE * tol and run.ridge_penalty + run.shrinkage_penalty == 0
+    unmeasured = not history.primed and (still or rise > _STEPS_TO_COME * small_gain)
+    gain = rise if unmeasured else measure_step(history, run.current, run.image, run.densities)
+    run.model.update_tol = max(min(0.01 * gain / history.rows, _LOOSEST), _TIGHTEST)
+    extrapolating = not unmeasured and (history.primed or gain < small_gain)
     # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
     expected = plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0
     to_come = max(expected, _STEPS_TO_COME * gain)
     run.settled = run.settled + 1 if to_come < tol else 0
     if run.settled > 1 or gain < _NEGLIGIBLE * tol or (rise == 0 and gain < _IMMATERIAL):
         run.status = CONVERGED
-    elif run.steps > _HOPE and run.objective + run.rounding + _HOPE * to_come < run.target:
+    elif run.steps > _HOPE and run.objective + run.ridge_penalty + _HOPE * to_come < run.target:
         run.status = ABANDONED
     return 1.0 if extrapolating and (history.length > 0 or history.boost > 1) else 0.0
 
@@ -74,8 +74,8 @@ def _after_a_fall(run: Run) -> None:
     """EM cannot fall, so an M step was too rough, or the numbers have lost their digits."""
     if measure_step(run.history, run.current, run.image, run.densities) < _IMMATERIAL:
         run.status = CONVERGED
-    elif run.model.precision > _FINEST:
-        run.model.precision = _FINEST
+    elif run.model.update_tol > _TIGHTEST:
+        run.model.update_tol = _TIGHTEST
         maximise(run.model, run.accepted, run.current, run.image)
         try_image(run, False)
     else:

@@ -22,17 +22,17 @@ def evaluate(run: Run) -> float:
 
 @routine
 def _penalised(run: Run) -> float:
-    model, precisions, rounding = run.model, run.densities.precision_diagonals, 0.0
+    model, precisions, ridge = run.model, run.densities.precision_diagonals, 0.0
     for j in range(len(precisions)):
-        rounding += run.regulariser.counts[j] * dot(model.ridges[j], precisions[j], precisions.shape[1]) / 2
+        ridge += run.regulariser.counts[j] * dot(model.ridges[j], precisions[j], precisions.shape[1]) / 2
     shrinkage = shrinkage_penalty(run.regulariser, model, run.trial, run.densities)
     if run.extrapolation == 0:
-        run.rounding, run.shrinkage = rounding, shrinkage
-    return run.statistics.totals[LOGLIK] + run.log_prior - rounding - shrinkage
+        run.ridge_penalty, run.shrinkage_penalty = ridge, shrinkage
+    return run.statistics.totals[LOGLIK] + run.log_prior - ridge - shrinkage
 
 
 @routine
-def record(run: Run, objective: float) -> None:
+def accept_step(run: Run, objective: float) -> None:
     """Count a step to the current mixture, and adapt the strengths to it."""
     weigh_evidence(run.regulariser, run.model, run.current, run.accepted, run.history.rows)
     if run.objective == -math.inf:  # a new stage

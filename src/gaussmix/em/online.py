@@ -27,7 +27,7 @@ class Running(NamedTuple):
 def online_step(problem: Problem, batch: Blocks, start: Components, before: Running) -> tuple[Outcome, Running, float]:
     """Also returns the batch's mean log-likelihood under `start`."""
     with lend_runner(problem) as runner:
-        run = runner.begin(problem, NO_ROWS, start, Stopping(1, 0, textbook=True))
+        run = runner.begin(problem, NO_ROWS, start, Stopping(1, 0, plain=True))
         statistics = run.statistics
         statistics.values[:] = batch.statistics(run.densities)
         weight, loglik = float(statistics.counts.sum()), float(statistics.totals[LOGLIK])

@@ -57,7 +57,7 @@ class Problem(NamedTuple):
         k, d = self.k, self.d
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
         spread = self.family.parameter_count(covariances, d) if covariances else 0
-        return Mixing.parameter_count(weights, self.noise is not None) + means * d + spread
+        return Mixing.parameter_count(weights, self.noise is not None) + Normal.parameter_count(means, d) + spread
 
     def roles(self, labelled: int) -> list[Hashable]:
         """Equal for the components that neither labels nor constraints tell apart."""
@@ -75,8 +75,8 @@ class Problem(NamedTuple):
 
 class Stopping(NamedTuple):
     max_steps: int
-    tol: float  # the total gain still to come; for textbook steps, the last change
-    textbook: bool = False
+    tol: float  # the total gain still to come; for plain steps, the last change
+    plain: bool = False  # or accelerated
     accelerate_below: float = 1e-3  # a gain for each row; earlier extrapolations may reach another optimum
     target: float = -math.inf  # give up when this is out of reach
     first_stage: int = EXACT

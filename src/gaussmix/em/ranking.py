@@ -31,7 +31,7 @@ def score(run: Run) -> float:
 @routine
 def merit(run: Run) -> float:
     """Among models. A prior and the scarcity of rows are left to the criterion, which knows nothing of ties."""
-    forgiven = run.shrinkage if scarcity(run.regulariser, run.history.rows) > 0 else 0.0
+    forgiven = run.shrinkage_penalty if scarcity(run.regulariser, run.history.rows) > 0 else 0.0
     return _discounted(run, FINE, True) - run.log_prior + forgiven
 
 
@@ -40,17 +40,17 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
     regulariser, (k, d), strays = run.regulariser, run.current.means.shape, 0.0
     for j in range(k):
         strays += min(max(GROUP - run.accepted.counts[j], 0.0) / 2, 1.0)
-    price = _PRICE if len(run.current.weights) == k else 1 / RESOLVABLE  # where there is noise, strays belong to it
-    result = run.objective + run.rounding - strays * (d + 1) * price
+    price = 1 / RESOLVABLE if run.current.noise else _PRICE  # where there is noise, strays belong to it
+    result = run.objective + run.ridge_penalty - strays * (d + 1) * price
     if run.stage == RIDGED:
         return result
-    if _credit_for_ties(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
-        result -= _credit_for_ties(run, COARSE, between)
+    if _credit_for_piles(run, NARROW, False) > 1:  # one has collapsed, so others nearly have
+        result -= _credit_for_piles(run, COARSE, between)
     return result - rounding_penalty(regulariser, run.model, run.current, run.precision_diagonals, fading_to)
 
 
 @routine
-def _credit_for_ties(run: Run, limit: float, between: bool) -> float:
+def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
     """What components that are piles gain against the average one, or with `between` the column."""
     at, precisions, result = run.current, run.precision_diagonals, 0.0
     k, d = at.means.shape

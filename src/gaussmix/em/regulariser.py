@@ -15,7 +15,7 @@ from ..kernels.densities import find_precisions, log_determinant_of
 from ..kernels.matrices import dot, fill
 from ..kernels.records import Densities, Parameters, Statistics
 from ..model.workspace import FIXED, FREE, Model
-from .resolution import SD, WIDEST, cell_width
+from .resolution import COARSEST, SD, cell_width
 
 RESOLVABLE = 1e-10  # a smaller share of a column's variance is lost in the rounding of its correlations
 # Variances, as multiples of that of rounding.
@@ -60,7 +60,7 @@ def rounding_variance(
         return 0.0
     column, own = regulariser.resolution[c], stored(at.covariances[j], c)[c]
     variance = RESOLVABLE * own
-    if column[WIDEST] ** 2 / 12 * precision > 1 / FINE:
+    if column[COARSEST] ** 2 / 12 * precision > 1 / FINE:
         variance = max(variance, cell_width(column, at.means[j, c], math.sqrt(own)) ** 2 / 12)
     return variance if variance * precision > 1 / FINE else 0.0
 
@@ -144,14 +144,14 @@ def _pool(regulariser: Regulariser, model: Model, statistics: Statistics, trust:
     for i in range(d):
         for c in range(first_stored(pooled, i), i):
             pooled[i, c] = pooled[c, i] = pooled[i, c] * trust / n
-        row, ridge = stored(pooled, i), regulariser.ridge or regulariser.resolution[i, WIDEST] ** 2 / 12
+        row, ridge = stored(pooled, i), regulariser.ridge or regulariser.resolution[i, COARSEST] ** 2 / 12
         row[i] = max(row[i], 0.0) * (1 + RESOLVABLE) / n + ridge
     regulariser.pooled_log_determinant = log_determinant(pooled, model.squares[0])
 
 
 @routine
 def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precisions: Matrix, may_fall: bool) -> None:
-    """The derivative of `rounding_penalty`. A trace is always added, so that a sudden collapse leaves a covariance."""
+    """The derivative of `rounding_penalty`. A little is always added, so that a collapse leaves a covariance."""
     k, d = model.ridges.shape
     model.jitter = RESOLVABLE / 100 * regulariser.widens
     if not regulariser.widens:

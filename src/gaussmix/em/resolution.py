@@ -12,7 +12,7 @@ from ..compiled.structs import Struct
 from ..compiled.views import Matrix, Vector
 
 # The least and the median gap between values, the widest cell, and the sd.
-FINEST, TYPICAL, WIDEST, SD, _FIRST_PILE = range(5)
+FINEST, TYPICAL, COARSEST, SD, _FIRST_PILE = range(5)
 _PILES = 32  # kept for each column; a spike on a lighter one gains little
 _COMPARABLE = 0.1  # of a pile's count: a value with less is not its neighbour on a grid
 _LAST_BITS = 1e-14  # values that differ by this share of their size are equal
@@ -58,7 +58,7 @@ def measure_resolution(
         if weights is not None:
             work.weights = weights
         _find_piles(work)
-    resolution[:, WIDEST] = np.maximum(resolution[:, FINEST], resolution[:, _FIRST_PILE + 1 :: 2].max(1, initial=0))
+    resolution[:, COARSEST] = np.maximum(resolution[:, FINEST], resolution[:, _FIRST_PILE + 1 :: 2].max(1, initial=0))
     return resolution
 
 

@@ -38,10 +38,10 @@ class Run(Struct):
     accelerate_below: float
     target: float
     first_stage: int
-    first_precision: float  # see `Model.precision`
     releases: bool
     stops_if_empty: bool
 
+    first_update_tol: float  # see `Model.update_tol`
     stage: int
     status: int
     steps: int
@@ -51,8 +51,8 @@ class Run(Struct):
     extrapolation: float  # the share of the planned one that the trial took
     objective: float  # of the current mixture: its log-likelihood, with the log prior and less the penalties
     log_prior: float
-    rounding: float  # the two penalties
-    shrinkage: float
+    ridge_penalty: float
+    shrinkage_penalty: float
     trace: Vector  # the objective after each step, if there is room
 
 

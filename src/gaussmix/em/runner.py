@@ -42,7 +42,6 @@ class Runner:
     def __init__(self, size: Size, code: str) -> None:
         family, (k, d) = BY_CODE[code], size[:2]
         stored = size.covariance_shape[1:]
-        oriented = family.curved and not family.diagonal
         model = Model(
             update=family.update,
             rule=family.rule,
@@ -52,9 +51,9 @@ class Runner:
             prior_mean=np.zeros(d),
             shares=np.zeros(k),
             counts=np.zeros(k + size.noise),
-            axes=np.zeros((k * oriented, *stored)),
+            axes=np.zeros((k * family.has_axes, *stored)),
             spectra=np.zeros((k, d)),
-            rotated=np.zeros((k * oriented, *stored)),
+            rotated=np.zeros((k * family.has_axes, *stored)),
             volumes=np.zeros(k),
             vectors=np.zeros((2, d)),
             squares=np.zeros((2, *stored)),
@@ -119,10 +118,12 @@ class Runner:
             self._pose(problem)
         # A stack of data sets leaves the run pointing at its own resolutions and traces.
         run.history.rows, run.regulariser.resolution, run.trace = problem.n, self._resolution, np.empty(0)
-        run.max_steps, run.tol, textbook, run.accelerate_below, run.target, first_stage = stopping[:6]
-        run.releases, run.regulariser.searching, run.stops_if_empty, sweep.cutoff = stopping[6:]
-        run.driver, run.first_precision = (plain, 1e-14) if textbook else (accelerated, 1e-7)
-        run.first_stage, run.regulariser.distrusts_gaps = first_stage if problem.ridge is None else RIDGED, not textbook
+        run.max_steps, run.tol, run.target = stopping.max_steps, stopping.tol, stopping.target
+        run.driver, run.first_update_tol = (plain, 1e-14) if stopping.plain else (accelerated, 1e-7)
+        run.accelerate_below, run.stops_if_empty = stopping.accelerate_below, stopping.stops_if_empty
+        run.first_stage, run.releases = stopping.first_stage if problem.ridge is None else RIDGED, stopping.releases
+        run.regulariser.searching, run.regulariser.distrusts_gaps = stopping.searching, not stopping.plain
+        sweep.cutoff = stopping.cutoff
         sweep.rows, sweep.prune = rows, prune if rows.nearby and problem.k >= _LEAST_PRUNED else None
 
     def _burst(self, rows: Rows | Sweeper, float32: bool) -> None:

@@ -27,7 +27,7 @@ def set_stage(run: Run, stage: int) -> None:
     regularised, later = stage in (REGULARISED, RESTORED), stage in (RELEASED, RESTORED)
     run.stage, run.regulariser.widens = stage, regularised
     run.regulariser.shrinks = regularised or run.regulariser.searching
-    run.model.oriented, run.model.precision = later, 1e-14 if later else run.first_precision
+    run.model.oriented, run.model.update_tol = later, 1e-14 if later else run.first_update_tol
 
 
 @routine
@@ -62,7 +62,7 @@ def check_health(run: Run) -> None:
 @routine
 def move_on(run: Run) -> None:
     """If a stage has ended, begin the one that follows it."""
-    held_open = run.rounding > run.tol / 10 or not run.regulariser.searching
+    held_open = run.ridge_penalty > run.tol / 10 or not run.regulariser.searching
     if run.stage == EXACT and run.status == COLLAPSED:
         fill(run.regulariser.verdicts, HEALTHY)
         _enter(run, REGULARISED, 0)

@@ -6,7 +6,7 @@ from ..kernels.matrices import copy
 from ..kernels.records import Sweep
 from ..kernels.sweep import sweep_rows
 from ..model.maximise import maximise
-from .objective import anticipate_collapse, evaluate, record
+from .objective import accept_step, anticipate_collapse, evaluate
 from .run import COLLAPSED, RUNNING, STALLED, Run, make_ready
 from .stages import check_health, move_on
 
@@ -35,7 +35,7 @@ def em_step(run: Run, objective: float) -> None:
     copy(run.trial.values, run.current.values)
     copy(run.statistics.values, run.accepted.values)
     copy(flat(run.densities.precision_diagonals), flat(run.precision_diagonals))
-    record(run, objective)
+    accept_step(run, objective)
     check_health(run)
     if run.status == RUNNING:
         maximise(run.model, run.accepted, run.current, run.image)  # the M step

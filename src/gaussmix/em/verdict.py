@@ -7,7 +7,7 @@ from ..model.workspace import FREE, Model
 from .regulariser import NARROW, RESOLVABLE, Regulariser, observed_rows, rounding_variance, shares_covariance, shortfall
 
 # A component's verdict is one of these, or the column in which it has no width.
-HEALTHY, FEW_ROWS, NO_ROWS = -1, -2, -3
+HEALTHY, FEW_ROWS, EMPTY = -1, -2, -3
 
 
 @routine
@@ -33,7 +33,7 @@ def judge(regulariser: Regulariser, model: Model, at: Parameters, precisions: Ma
             )
         collapsed |= verdict != HEALTHY
         if _lacks_rows(regulariser, statistics, j):
-            verdict = NO_ROWS if is_empty(model, statistics, j) else FEW_ROWS
+            verdict = EMPTY if is_empty(model, statistics, j) else FEW_ROWS
             collapsed |= not (shared or regulariser.shrinks)
         if verdict != HEALTHY:
             regulariser.verdicts[j] = verdict

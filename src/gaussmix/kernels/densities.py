@@ -40,7 +40,7 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
         if not math.isfinite(log_determinant):
             return False
         densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2
-    if len(weights) > k:
+    if parameters.noise:
         densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
     densities.inverted = densities.diagonal
     has_basis = len(densities.basis) > 0 and (densities.tied or len(parameters.axes) > 0)

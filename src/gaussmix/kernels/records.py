@@ -67,6 +67,11 @@ class Size(NamedTuple):
         return math.prod(self.covariance_shape) + self.k * (self.d + 1)
 
     @property
+    def update_cost(self) -> int:
+        """Roughly the arithmetic operations of an M step and its acceleration."""
+        return self.numbers * (500 + 8 * self.covariance_shape[1])
+
+    @property
     def row_cost(self) -> int:
         """Roughly the arithmetic operations that a sweep spends on one row."""
         quadratic = {Form.DIAGONAL: 0, Form.TIED: 1}.get(self.form, self.k) * 2 * self.d**2
@@ -105,6 +110,7 @@ class Parameters(Struct):
 
     values: Vector
     weights: Vector  # with one more for noise
+    noise: bool
     means: Matrix
     covariances: Matrices
     axes: Matrices  # for families with an orientation: eigenvectors as rows, shared or for each component
@@ -113,7 +119,7 @@ class Parameters(Struct):
 
 def new_parameters(size: Size) -> Parameters:
     values, weights, means, covariances = carve((size.k + size.noise,), (size.k, size.d), size.covariance_shape)
-    return Parameters(values=values, weights=weights, means=means, covariances=covariances)
+    return Parameters(values=values, weights=weights, noise=size.noise, means=means, covariances=covariances)
 
 
 class Densities(Struct):

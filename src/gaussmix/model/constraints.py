@@ -56,7 +56,7 @@ class Constraints:
             if not isinstance(stored, family.storage):
                 raise GaussmixError(f"A fixed covariance is not diagonal, but family {family.code} is. Use full.")
             if family.spherical and family.separate and np.ptp(stored.values) > 0:
-                raise GaussmixError("A fixed covariance is not spherical, but family VII is. Use diag.")
+                raise GaussmixError(f"A fixed covariance is not spherical, but family {family.code} is. Use diag.")
             return family.storage.of(stored).values.ravel()
 
         spread = "covariances" if self.sds is None else "sds"

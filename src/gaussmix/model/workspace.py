@@ -24,7 +24,7 @@ class Model(Struct):
     # The family: the covariance update, and the rule that it applies to the spectra.
     update: Callable[[Self, Matrices], None]
     rule: Callable[[Self], None]
-    precision: float  # the gain in log-likelihood for each row at which an iterative update stops
+    update_tol: float  # the gain in log-likelihood for each row at which an iterative update stops
 
     # What regularisation adds: rows with a common covariance, and then a variance in each column.
     pseudo_rows: Vector

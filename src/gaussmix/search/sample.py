@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Floats, Integers
 from ..em.problem import Problem
-from ..em.resolution import WIDEST
+from ..em.resolution import COARSEST
 from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES
 from ..model.workspace import FIXED
@@ -112,14 +112,15 @@ class Sample:
     @cached_property
     def scale(self) -> Floats:
         variances = np.einsum("ij,ij->j", self._spread, self._spread)
-        return np.sqrt(variances + self.resolution[:, WIDEST] ** 2)  # so that no start just splits a coarse column
+        return np.sqrt(variances + self.resolution[:, COARSEST] ** 2)  # so that no start just splits a coarse column
 
     def geometries(self, problem: Problem) -> Geometries:
         """For the starts of a search on these rows. Known means join them, with no weight."""
         anchors, anchored = self._anchors(problem)
         spherical, wide = problem.family.spherical, self._is_wide(problem.k)
         key = problem.family.diagonal, spherical, problem.k * wide
-        if key not in self._geometries or anchored.any():
+        own = anchored.any() or problem.k * _ROWS_PER_CENTRE > _SEEDED_ROWS  # rows that other searches do not share
+        if own or key not in self._geometries:
             some = self._some(_ROWS_PER_CENTRE * problem.k)
             rows = np.concatenate([self.fill(some.values), anchors[anchored]])
             result = self.whitened(rows[None], problem)
@@ -127,7 +128,7 @@ class Sample:
             result.anchors = np.where(anchored, len(some.values) + np.cumsum(anchored) - 1, -1)[
                 : anchored.any() * problem.k
             ]
-            if anchored.any() or problem.k * _ROWS_PER_CENTRE > _SEEDED_ROWS:
+            if own:
                 return result
             self._geometries[key] = result
         return self._geometries[key]

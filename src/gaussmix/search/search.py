@@ -29,7 +29,6 @@ _ROUND = 4  # attempts that run side by side. It is fixed, so that the result do
 # Costs are in arithmetic operations.
 _CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
 _BUDGET = 4e11  # after which no further attempt starts: some seconds
-_UPDATE_COST = 500  # for each parameter, besides the matrix products
 _PATTERN_COST = 600  # for each column and component, to condition on one pattern of gaps
 
 
@@ -205,7 +204,7 @@ class Search:
         cost = sample.count * problem.size.row_cost
         if sample.nearby:  # a tile in the plane meets about 12 components, and each further column doubles them
             cost = cost * min(problem.k, 3 << max(problem.d, 2)) // problem.k
-        cost += problem.size.numbers * (_UPDATE_COST + 8 * problem.size.covariance_shape[1])
+        cost += problem.size.update_cost
         return cost + (sample.patterns * problem.k * problem.d * _PATTERN_COST if sample.incomplete else 0)
 
     def _use(self, batch: Batch, geometries: Geometries) -> Rows:

@@ -60,7 +60,7 @@ def _draw_centres(geometries: Geometries, worker: Worker, geometry: int, careful
     """A careless start takes the first candidate, and far rows do not attract it."""
     means, points, weights = worker.run.current.means, geometries.points[geometry], geometries.weights
     rows, nearest, tried = geometries.rows[geometry // geometries.count], worker.distances[0], worker.distances[1]
-    reach = len(points) * (1.0 if not careful else _FAR if len(worker.run.current.weights) > len(means) else 1e200)
+    reach = len(points) * (1.0 if not careful else _FAR if worker.run.current.noise else 1e200)
     fill(nearest, reach)
     cost = dot(nearest, weights, len(weights))
     for j in range(len(geometries.anchors)):
@@ -118,7 +118,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
             add_multiple(hard.means[j], 1 / (counts[j] + 1e-100), run.statistics.first[j], d)
         prepare(hard, run.densities)
         run.densities.shared = False
-        if len(hard.weights) > k:
+        if hard.noise:
             run.densities.constants[k] = -_FAR * d / _SHARP / 2
         sweep_rows(sweep, 0, sweep.rows.count)
         worker.sweeps += 1
@@ -129,5 +129,5 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
     weigh_evidence(run.regulariser, run.model, hard, run.statistics, run.history.rows)
     set_ridges(run.regulariser, run.model, hard, run.densities.precision_diagonals, True)
     maximise(run.model, run.statistics, hard, run.trial)
-    if len(hard.weights) > k:
+    if hard.noise:
         run.trial.weights[k] = max(run.trial.weights[k], NOISE_SHARE)

@@ -29,8 +29,8 @@ from ..sources.weighting import WeightKind, check_weight_kind, weighted
 from ..threads import thread_count
 from ..verbs.finishing import SingularError
 from ..verbs.fit import fit_data
+from ..verbs.online import Stream
 from ..verbs.options import Options
-from ..verbs.stepwise import Stream
 from . import layouts
 from .runs import Initialisation, PlainSteps
 from .starts import drawn_start, given_parts

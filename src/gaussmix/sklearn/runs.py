@@ -13,7 +13,7 @@ class PlainSteps(Options):
 
     def stopping(self, n: float) -> Stopping:
         stopping = super().stopping(n)
-        return stopping._replace(tol=stopping.tol * n, textbook=True)
+        return stopping._replace(tol=stopping.tol * n, plain=True)
 
 
 class Initialisation(NamedTuple):

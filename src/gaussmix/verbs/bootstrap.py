@@ -163,7 +163,7 @@ def bootstrap(
         )
     problem = survey.problem(BY_CODE[fit.covariance], fit.k)
     start = starting_point(survey, problem, mixture)
-    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, textbook=True)).loglik
+    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, plain=True)).loglik
     if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n:
         raise GaussmixError(
             f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "

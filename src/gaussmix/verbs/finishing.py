@@ -10,7 +10,7 @@ from ..em.outcome import Outcome
 from ..em.problem import Problem, Stopping
 from ..em.run import COLLAPSED, CONVERGED, EMPTIED, EXACT, REGULARISED
 from ..em.runner import Watcher, lend_runner
-from ..em.verdict import HEALTHY, NO_ROWS
+from ..em.verdict import EMPTY, HEALTHY
 from ..errors import GaussmixError
 from ..kernels.float32 import suits_float32
 from ..kernels.records import Cells
@@ -31,8 +31,8 @@ class SingularError(GaussmixError):
 def run_on_all_rows(
     survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
 ) -> Outcome:
-    profile, plain = survey.profile, stopping.textbook and problem.cells == Cells.EXACT
-    float32 = survey.float32 and plain and suits_float32(profile.n, profile.lowest, profile.highest, problem.d)
+    profile, simple = survey.profile, stopping.plain and problem.cells == Cells.EXACT
+    float32 = survey.float32 and simple and suits_float32(profile.n, profile.lowest, profile.highest, problem.d)
     rows = survey.source.sweeper(profile, problem.size, survey.kept)
     traces: list[Floats] = []
     while True:
@@ -42,7 +42,7 @@ def run_on_all_rows(
             break
         search = Search(problem, survey.sample, 0)
         if len(traces) < 2 * problem.k and search.follow([outcome.components], max_steps=1):
-            start = search.refilled(outcome.verdicts.tolist().index(NO_ROWS))
+            start = search.refilled(outcome.verdicts.tolist().index(EMPTY))
             stopping = stopping._replace(max_steps=stopping.max_steps - len(outcome.trace))
             traces.append(outcome.trace)
         else:
@@ -58,7 +58,7 @@ def finish(
     """From a search's best candidate to the optimum on all rows."""
     if found.score == -math.inf:
         raise SingularError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
-    degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.textbook
+    degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.plain
     stopping = stopping._replace(first_stage=REGULARISED if degenerate else EXACT)
     return run_on_all_rows(survey, problem, found.components, stopping, watch)
 

@@ -81,7 +81,7 @@ def fit_data(data: Any, k: Any, covariance: str, options: Options, start: Any = 
     start = parse_start(start)
     given = start if isinstance(start, Mixture) else None
     if start is not None and options.effort != 1:
-        raise GaussmixError("A start takes the place of the search, so effort has no meaning with it.")
+        raise GaussmixError("A start takes the place of the search, so ", Option("effort"), " has no meaning with it.")
     k = implied_k(k, start, options.constraints)
     find_family(covariance, 1)
     listed = implied_k(None, start, options.constraints) is not None

@@ -67,7 +67,7 @@ def finish_all(
         try:
             outcome = finish(survey, problem, found, limit._replace(stops_if_empty=False))
         except GaussmixError as error:
-            failed[key] = str(error)
+            failed[key] = error.note
         else:
             cost = criterion(name, outcome.merit, problem.parameter_count, survey.n, outcome.map_entropy)
             if outcome.regularised:  # then it was widened beyond the search's optimum

@@ -68,9 +68,8 @@ class Options:
             if getattr(self, name) is not None:
                 whole_number(getattr(self, name), Option(name), 0)
         if self.steps is not None and (self.tol is not None or self.max_iter is not None or self.effort != 1):
-            raise GaussmixError(
-                "steps takes exactly that many steps, so tol, max_iter and effort have no meaning with it."
-            )
+            others = Option("tol"), ", ", Option("max_iter"), " and ", Option("effort")
+            raise GaussmixError(Option("steps"), " takes exactly that many steps, so ", *others, " have no meaning.")
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
 
     def open(
@@ -81,6 +80,6 @@ class Options:
 
     def stopping(self, n: float) -> Stopping:
         if self.steps is not None:
-            return Stopping(min(self.steps, 2**60), 0.0, textbook=True, stops_if_empty=self.ridge is None)
+            return Stopping(min(self.steps, 2**60), 0.0, plain=True, stops_if_empty=self.ridge is None)
         max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**60)
         return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol, stops_if_empty=self.ridge is None)

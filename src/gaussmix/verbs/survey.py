@@ -6,7 +6,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..checks import Floats, Integers, plural
-from ..em.dependence import find_set_aside, informed_sample, rows_to_detect
 from ..em.problem import Problem, Stopping, default_tol
 from ..em.resolution import FINEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
@@ -21,6 +20,7 @@ from ..model.structure.table import Family, find_family
 from ..notes import LeftOut, Option
 from ..search.sample import Sample
 from ..sources.source import Source, concatenate, first_of_each
+from .dependence import find_set_aside, informed_sample, rows_to_detect
 from .limits import check_size, check_values
 from .options import Options
 
@@ -123,9 +123,7 @@ class Survey(Subject):
         if family.code not in self._moments:
             problem = Problem(family, 1, self.d, self.profile.n, self.cells, self.resolution, slopes=self.slopes)
             start = problem.start_at(self.sample.centre[None], self.sample.scale**2)
-            stopping = (
-                Stopping(1, 0, textbook=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
-            )
+            stopping = Stopping(1, 0, plain=True) if self.cells == Cells.EXACT else Stopping(200, default_tol(self.n))
             rows = self.source.sweeper(self.profile, problem.size, self.kept)
             with lend_runner(problem) as runner:
                 _, means, covariances = runner.run(problem, rows, start, stopping).components.arrays()

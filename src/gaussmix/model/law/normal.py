@@ -24,6 +24,11 @@ class Normal(NamedTuple):
         arrays = {"means": self.means, **self.covariances.saved()}
         return {key: finite_array(array, f"The {key}") for key, array in arrays.items()}  # JSON has no infinity
 
+    @staticmethod
+    def parameter_count(estimated: int, d: int) -> int:
+        """Without those of the covariances, which their family counts."""
+        return estimated * d
+
     @property
     def sds(self) -> Floats:
         return np.sqrt(self.covariances.variances)

@@ -41,7 +41,7 @@ def reset_axes(axes: Matrix) -> None:
 
 
 @routine
-def diagonalise(matrix: Matrix, axes: Matrix, precision: float) -> None:
+def diagonalise(matrix: Matrix, axes: Matrix, tol: float) -> None:
     """Turn the axes in which a symmetric matrix is expressed until it is diagonal, largest entry first."""
     d = len(matrix)
     for _ in range(30):
@@ -50,14 +50,14 @@ def diagonalise(matrix: Matrix, axes: Matrix, precision: float) -> None:
             for q in range(p + 1, d):
                 off = matrix[p, q]
                 correlation = abs(off / matrix[p, p] * (off / matrix[q, q]))
-                if correlation > 1e-6 * precision:
+                if correlation > 1e-6 * tol:
                     largest = max(largest, correlation)
                     excess = (matrix[p, p] - matrix[q, q]) / (2 * off)
                     tangent = 1 / (excess + math.copysign(math.sqrt(excess * excess + 1), excess))
                     cosine = 1 / math.sqrt(1 + tangent * tangent)
                     turn_matrix(matrix, p, q, cosine, cosine * tangent)
                     turn_axes(axes, p, q, cosine, cosine * tangent)
-        if largest * largest < precision:  # convergence is quadratic
+        if largest * largest < tol:  # convergence is quadratic
             break
     for p in range(d):
         for q in range(p + 1, d):

@@ -75,7 +75,7 @@ def equal_shape(model: Model) -> None:
                 volume += spectra[j, c] / (shape[c] * d)
             change += model.shares[j] * (volume / volumes[j] - 1) ** 2
             volumes[j] = volume
-        if not change * d > model.precision:
+        if not change * d > model.update_tol:
             break
     for j in range(k):
         for c in range(d):

@@ -14,7 +14,7 @@ class Family(NamedTuple):
     form: Form
     update: Routine[..., Any]
     rule: Routine[..., Any] = spectra.free
-    curved: bool = False
+    has_axes: bool = False  # the update uses `Model.axes` and `Model.rotated`
     seeds_grid: bool = False  # in `select` it gets starts of its own, and goes first
 
     @property
@@ -92,16 +92,16 @@ MULTIVARIATE = (
     Family("EII", Form.DIAGONAL, updates.along_columns, spectra.equal_spheres, seeds_grid=True),
     Family("VII", Form.DIAGONAL, updates.along_columns, spectra.spheres),
     Family("EEI", Form.DIAGONAL, updates.along_columns, spectra.equal),
-    Family("VEI", Form.DIAGONAL, updates.along_columns, spectra.equal_shape, curved=True),
-    Family("EVI", Form.DIAGONAL, updates.along_columns, spectra.equal_volume, curved=True),
+    Family("VEI", Form.DIAGONAL, updates.along_columns, spectra.equal_shape),
+    Family("EVI", Form.DIAGONAL, updates.along_columns, spectra.equal_volume),
     Family("VVI", Form.DIAGONAL, updates.unconstrained, seeds_grid=True),
     Family("EEE", Form.TIED, updates.pooled, seeds_grid=True),
-    Family("VEE", Form.ALIGNED, updates.proportional, curved=True),
-    Family("EVE", Form.ALIGNED, updates.along_common_axes, spectra.equal_volume, curved=True),
-    Family("VVE", Form.ALIGNED, updates.along_common_axes, spectra.free, curved=True),
-    Family("EEV", Form.FULL, updates.along_own_axes, spectra.equal, curved=True),
-    Family("VEV", Form.FULL, updates.along_own_axes, spectra.equal_shape, curved=True),
-    Family("EVV", Form.FULL, updates.equal_determinants, curved=True),
+    Family("VEE", Form.ALIGNED, updates.proportional, has_axes=True),
+    Family("EVE", Form.ALIGNED, updates.along_common_axes, spectra.equal_volume, has_axes=True),
+    Family("VVE", Form.ALIGNED, updates.along_common_axes, spectra.free, has_axes=True),
+    Family("EEV", Form.FULL, updates.along_own_axes, spectra.equal, has_axes=True),
+    Family("VEV", Form.FULL, updates.along_own_axes, spectra.equal_shape, has_axes=True),
+    Family("EVV", Form.FULL, updates.equal_determinants),
     Family("VVV", Form.FULL, updates.unconstrained, seeds_grid=True),
 )
 UNIVARIATE = (

@@ -78,7 +78,7 @@ def along_own_axes(model: Model, covariances: Matrices) -> None:
         if not model.oriented:
             reset_axes(model.axes[j])
         express(covariances[j], model.axes[j], model.rotated[j], model.squares)
-        diagonalise(model.rotated[j], model.axes[j], model.precision)
+        diagonalise(model.rotated[j], model.axes[j], model.update_tol)
     _apply_rule(model)
     for j in range(len(covariances)):
         _compose(model.axes[j], model.spectra[j], covariances[j], model.squares[0])
@@ -99,7 +99,7 @@ def _improve_common_axes(model: Model) -> float:
                 b += contrast * rotated[j, p, q]
             radius = math.sqrt(a * a + b * b)
             rise = b * b / (radius + a) if a > 0 else radius - a
-            if rise > 1e-3 * model.precision:
+            if rise > 1e-3 * model.update_tol:
                 gain += rise / 2
                 cosine, sine = (
                     math.sqrt(1 - rise / (2 * radius)),
@@ -125,7 +125,7 @@ def along_common_axes(model: Model, covariances: Matrices) -> None:
     for _ in range(200):
         gain = _improve_common_axes(model)
         _apply_rule(model)
-        if not gain > model.precision:
+        if not gain > model.update_tol:
             break
     for j in range(len(covariances)):
         _compose(axes, model.spectra[j], covariances[j], model.squares[0])
@@ -148,7 +148,7 @@ def proportional(model: Model, covariances: Matrices) -> None:
             volume = dot(flat(precision), flat(covariances[j]), d * d) / d
             change += model.shares[j] * (volume / volumes[j] - 1) ** 2
             volumes[j] = volume
-        if not change * d > model.precision:
+        if not change * d > model.update_tol:
             break
     for j in range(k):
         fill(model.spectra[j], volumes[j])
