@@ -18,7 +18,7 @@ def fit_and_rounds(rows, k, **options):
 
 @seeds
 @pytest.mark.parametrize(
-    ("n", "d", "family"), [(300, 3, "full"), (3000, 5, "full"), (3000, 5, "tied"), (600, 90, "diag")]
+    ("n", "d", "family"), [(300, 12, "full"), (3000, 5, "full"), (3000, 5, "tied"), (600, 90, "diag")]
 )
 def test_clear_groups_end_the_search_early_with_the_same_fit(seed, n, d, family):
     rows, _ = groups(seed, [n] * 5, 12 * np.eye(5, d) - 5 * np.arange(5)[:, None])
