@@ -29,7 +29,7 @@ _ROUND = 4  # attempts that run side by side. It is fixed, so that the result do
 # Costs are in arithmetic operations.
 _CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
 _BUDGET = 4e11  # after which no further attempt starts: some seconds
-_PATTERN_COST = 600  # for each column and component, to condition on one pattern of gaps
+_PATTERN_COST = 75  # for each pair of columns and each component, to condition on one pattern of gaps
 
 
 class Effort(NamedTuple):
@@ -205,7 +205,8 @@ class Search:
         if sample.nearby:  # a tile in the plane meets about 12 components, and each further column doubles them
             cost = cost * min(problem.k, 3 << max(problem.d, 2)) // problem.k
         cost += problem.size.update_cost
-        return cost + (sample.patterns * problem.k * problem.d * _PATTERN_COST if sample.incomplete else 0)
+        pairs = problem.d * max(problem.d, 8)  # fewer columns do not fill a vector
+        return cost + (sample.patterns * problem.k * pairs * _PATTERN_COST if sample.incomplete else 0)
 
     def _use(self, batch: Batch, geometries: Geometries) -> Rows:
         self._state.values, self._state.weights, self._state.geometries = batch.values, batch.frequencies, geometries
