@@ -4,6 +4,7 @@ import math
 
 from ..compiled.routines import routine
 from ..compiled.views import stored
+from ..kernels.matrices import fill
 from .regulariser import (
     COARSE,
     FINE,
@@ -53,13 +54,15 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
 def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
     """What components that are piles gain against the average one, or with `between` the column."""
     at, precisions, result = run.current, run.precision_diagonals, 0.0
-    k, d = at.means.shape
+    (k, d), average = at.means.shape, run.model.vectors[0]
+    fill(average, 0.0)
+    for j in range(k):
+        for c in range(d):
+            average[c] += at.weights[j] / precisions[j, c]
     for j in range(k if k > 1 else 0):
         credit, narrow = 0.0, 0
         for c in range(d):
-            within = spread = 0.0
-            for other in range(k):
-                within += at.weights[other] / precisions[other, c]
+            within, spread = average[c], 0.0
             if _is_pile(run, j, c, limit, within):
                 for other in range(k):
                     spread += at.weights[other] * (within + between * (at.means[j, c] - at.means[other, c]) ** 2)

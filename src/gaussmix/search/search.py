@@ -100,19 +100,18 @@ class Search:
     def __init__(self, problem: Problem, sample: Sample, seed: int, threads: int = 1) -> None:
         self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect)
         self.sample, self._threads = sample, threads
-        self._record = OutcomeRow(values=new_records(problem.size))
         self._state = new_state(problem, sample.batch, seed)
-        self._state.best = self._record
+        self._state.best = OutcomeRow(values=new_records(problem.size))
         self._rows: Rows | None = None
 
     @property
     def score(self) -> float:
-        return float(self._record.values[SCORE])
+        return float(self._state.best.values[SCORE])
 
     @property
     def best(self) -> Outcome:
         """Its score is -inf until a run succeeds."""
-        return Outcome.of(self._record.values, self.problem, np.empty(0))
+        return Outcome.of(self._state.best.values, self.problem, np.empty(0))
 
     def follow(self, starts: Sequence[Components], drawn: int = 0, max_steps: int = ATTEMPT.max_steps) -> bool:
         """Run these starts, and some that are drawn from the rows. True if one finds a better optimum."""
@@ -134,7 +133,7 @@ class Search:
     def explore(self, plan: Effort, report: Callable[[], None] = lambda: None) -> None:
         """A scout on a few of the rows, which is enough for clear data; then attempts until the policy stops."""
         state = self._state
-        state.patience, state.stops_if_evident, state.budget = plan.patience, plan.stops_if_evident, np.inf
+        state.patience, state.stops_if_evident = plan.patience, plan.stops_if_evident
         if plan.stops_if_evident and plan.patience and state.turn == 0 and self._scouted(plan, report):
             return
         state.failures = 0
@@ -144,6 +143,7 @@ class Search:
             if self._cost <= _CHEAP_SWEEP:
                 policy.explore(state, workers[0])
                 report()
+                return
             while not policy.is_finished(state, workers[0]):
                 affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
                 turns = range(max(int(min(state.failures + 1, affordable)), 1))
