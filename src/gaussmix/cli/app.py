@@ -1,48 +1,33 @@
 """The commands and their flags. Each imports its work when it runs, so that help is quick."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .. import __version__
+from .flags import (
+    MODEL,
+    OUTPUT,
+    ROLES,
+    SEARCH,
+    SWITCH,
+    ColumnsFlag,
+    CsvFlag,
+    DecimalFlag,
+    EncodingFlag,
+    FileArgument,
+    HeaderFlag,
+    IntervalsFlag,
+    ModelArgument,
+    NaFlag,
+    SheetFlag,
+    examples,
+    option,
+)
 from .terminal import explained
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-
-_READ, _ROLES, _MODEL, _SEARCH, _OUTPUT = "Reading the file", "Columns with a role", "Model", "Search", "Output"
-_SWITCH = " "  # takes no value, so the help should show none
-
-
-def _flag(panel: str, help: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
-
-
-def _examples(*lines: str) -> str:
-    return "\n\n".join(["[bold]Examples[/bold]", "\n".join(f"gaussmix {line}" for line in lines)])
-
-
-FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, TSV, aligned text, gzip, Excel, Parquet or .npy; - for stdin.")
-]
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
-ColumnsFlag = Annotated[list[str] | None, _flag(_READ, "The columns to use.", "A,B")]
-NaFlag = Annotated[
-    list[str] | None,
-    _flag(
-        _READ, "A value that means missing; may be repeated. '' keeps codes such as -999, and summary rows.", "VALUE"
-    ),
-]
-DecimalFlag = Annotated[str | None, _flag(_READ, "The decimal mark: . or ,", "MARK")]
-SheetFlag = Annotated[str | None, _flag(_READ, "A workbook's sheet, by name or by number from 1.", "NAME")]
-HeaderFlag = Annotated[
-    bool | None, _flag(_READ, "Whether the first row names the columns.", _SWITCH, "--header/--no-header")
-]
-EncodingFlag = Annotated[str | None, _flag(_READ, "The text's encoding, such as gbk.", "NAME")]
-IntervalsFlag = Annotated[
-    str | None, _flag(_ROLES, "The bounds of binned or censored values. A blank is an open end.", "LOWER,UPPER")
-]
-CsvFlag = Annotated[Path | None, _flag(_OUTPUT, "Write the CSV here, not to standard output.", "FILE")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,7 +36,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog=_examples("fit data.xlsx --out results", "predict results/model.json new.csv", "fit --help"))
+@app.callback(epilog=examples("fit data.xlsx --out results", "predict results/model.json new.csv", "fit --help"))
 def gaussmix(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -59,7 +44,7 @@ def gaussmix(
 
 
 @app.command(
-    epilog=_examples(
+    epilog=examples(
         "fit data.xlsx --out results",
         "fit penguins.csv -k 3 --truth label",
         "fit coins.csv --start 0,1 --sds 1,1 --bootstrap 999",
@@ -69,33 +54,33 @@ def gaussmix(
 )
 def fit(
     file: FileArgument,
-    k: Annotated[str | None, _flag(_MODEL, "Components: 3, or a choice such as 1-9 (the default).", "K", "-k")] = None,
+    k: Annotated[str | None, option(MODEL, "Components: 3, or a choice such as 1-9 (the default).", "K", "-k")] = None,
     covariance: Annotated[
         str | None,
-        _flag(_MODEL, "full, tied, diag, spherical, an mclust code, a list, or all. Full for one k, else all.", "NAME"),
+        option(MODEL, "full, tied, diag, spherical, an mclust code, a list, or all. Full for one k, else all.", "NAME"),
     ] = None,
-    criterion: Annotated[str | None, _flag(_MODEL, "Choose by bic (the default), icl, aic or sabic.", "NAME")] = None,
-    weights: Annotated[str | None, _flag(_MODEL, "Fixed mixing weights: 0.3,0.7 or equal.", "LIST")] = None,
-    means: Annotated[str | None, _flag(_MODEL, "Fixed or shared means: 0,free or -a,a or '0,0;5,5'.", "LIST")] = None,
-    sds: Annotated[str | None, _flag(_MODEL, "Fixed or shared standard deviations: 1,1 or a,2a.", "LIST")] = None,
-    covariances: Annotated[str | None, _flag(_MODEL, "Fixed variances, or matrices as JSON.", "LIST")] = None,
-    noise: Annotated[bool, _flag(_MODEL, "Add a uniform component for outliers.", _SWITCH, "--noise")] = False,
-    prior: Annotated[bool, _flag(_MODEL, "Use a conjugate prior, with mclust's defaults.", _SWITCH, "--prior")] = False,
-    truth: Annotated[str | None, _flag(_ROLES, "True classes, to compare with the result.", "COLUMN")] = None,
+    criterion: Annotated[str | None, option(MODEL, "Choose by bic (the default), icl, aic or sabic.", "NAME")] = None,
+    weights: Annotated[str | None, option(MODEL, "Fixed mixing weights: 0.3,0.7 or equal.", "LIST")] = None,
+    means: Annotated[str | None, option(MODEL, "Fixed or shared means: 0,free or -a,a or '0,0;5,5'.", "LIST")] = None,
+    sds: Annotated[str | None, option(MODEL, "Fixed or shared standard deviations: 1,1 or a,2a.", "LIST")] = None,
+    covariances: Annotated[str | None, option(MODEL, "Fixed variances, or matrices as JSON.", "LIST")] = None,
+    noise: Annotated[bool, option(MODEL, "Add a uniform component for outliers.", SWITCH, "--noise")] = False,
+    prior: Annotated[bool, option(MODEL, "Use a conjugate prior, with mclust's defaults.", SWITCH, "--prior")] = False,
+    truth: Annotated[str | None, option(ROLES, "True classes, to compare with the result.", "COLUMN")] = None,
     labels: Annotated[
-        str | None, _flag(_ROLES, "Known classes that guide the fit; blank if unknown.", "COLUMN")
+        str | None, option(ROLES, "Known classes that guide the fit; blank if unknown.", "COLUMN")
     ] = None,
-    sample_weight: Annotated[str | None, _flag(_ROLES, "Each row's weight.", "COLUMN")] = None,
+    sample_weight: Annotated[str | None, option(ROLES, "Each row's weight.", "COLUMN")] = None,
     weight_kind: Annotated[
-        str | None, _flag(_ROLES, "frequency or sampling. By default, only whole numbers are frequencies.", "KIND")
+        str | None, option(ROLES, "frequency or sampling. By default, only whole numbers are frequencies.", "KIND")
     ] = None,
     intervals: IntervalsFlag = None,
-    by: Annotated[str | None, _flag(_ROLES, "Fit each group of rows separately.", "COLUMN")] = None,
-    each: Annotated[bool, _flag(_ROLES, "Fit each column separately.", _SWITCH, "--each")] = False,
-    json: Annotated[bool, _flag(_OUTPUT, "Print one JSON object in place of the summary.", _SWITCH, "--json")] = False,
-    out: Annotated[Path | None, _flag(_OUTPUT, "Write the model, labelled rows, plots and report here.", "DIR")] = None,
-    bootstrap: Annotated[int | None, _flag(_OUTPUT, "Standard errors from N replicates.", "N")] = None,
-    parametric: Annotated[bool, _flag(_OUTPUT, "Draw the replicates from the fit.", _SWITCH, "--parametric")] = False,
+    by: Annotated[str | None, option(ROLES, "Fit each group of rows separately.", "COLUMN")] = None,
+    each: Annotated[bool, option(ROLES, "Fit each column separately.", SWITCH, "--each")] = False,
+    json: Annotated[bool, option(OUTPUT, "Print one JSON object in place of the summary.", SWITCH, "--json")] = False,
+    out: Annotated[Path | None, option(OUTPUT, "Write the model, labelled rows, plots and report here.", "DIR")] = None,
+    bootstrap: Annotated[int | None, option(OUTPUT, "Standard errors from N replicates.", "N")] = None,
+    parametric: Annotated[bool, option(OUTPUT, "Draw the replicates from the fit.", SWITCH, "--parametric")] = False,
     columns: ColumnsFlag = None,
     na: NaFlag = None,
     decimal: DecimalFlag = None,
@@ -103,18 +88,18 @@ def fit(
     header: HeaderFlag = None,
     encoding: EncodingFlag = None,
     start: Annotated[
-        str | None, _flag(_SEARCH, "No search: start from a saved model, or from means: 0,1 or '0,0;5,5'.", "START")
+        str | None, option(SEARCH, "No search: start from a saved model, or from means: 0,1 or '0,0;5,5'.", "START")
     ] = None,
-    steps: Annotated[int | None, _flag(_SEARCH, "Take exactly this many textbook EM steps.", "N")] = None,
-    effort: Annotated[float | None, _flag(_SEARCH, "How hard to search; 1 by default.", "X")] = None,
-    tol: Annotated[float | None, _flag(_SEARCH, "Stop this close to the limit of the log-likelihood.", "X")] = None,
-    max_iter: Annotated[int | None, _flag(_SEARCH, "The most steps of the final run.", "N")] = None,
-    seed: Annotated[int, _flag(_SEARCH, "The same seed gives the same result.", "N")] = 0,
-    threads: Annotated[int | None, _flag(_SEARCH, "All the processor's by default.", "N")] = None,
+    steps: Annotated[int | None, option(SEARCH, "Take exactly this many textbook EM steps.", "N")] = None,
+    effort: Annotated[float | None, option(SEARCH, "How hard to search; 1 by default.", "X")] = None,
+    tol: Annotated[float | None, option(SEARCH, "Stop this close to the limit of the log-likelihood.", "X")] = None,
+    max_iter: Annotated[int | None, option(SEARCH, "The most steps of the final run.", "N")] = None,
+    seed: Annotated[int, option(SEARCH, "The same seed gives the same result.", "N")] = 0,
+    threads: Annotated[int | None, option(SEARCH, "All the processor's by default.", "N")] = None,
     checkpoint: Annotated[
-        Path | None, _flag(_SEARCH, "Keep the current model here, and resume from it.", "FILE")
+        Path | None, option(SEARCH, "Keep the current model here, and resume from it.", "FILE")
     ] = None,
-    scheduler: Annotated[str | None, _flag(_SEARCH, "Fit on this Dask cluster.", "ADDRESS")] = None,
+    scheduler: Annotated[str | None, option(SEARCH, "Fit on this Dask cluster.", "ADDRESS")] = None,
 ) -> None:
     """Fit a mixture. Without -k, choose the number of components and the family."""
     flags = dict(locals())
@@ -125,7 +110,7 @@ def fit(
 
 
 @app.command(
-    epilog=_examples("predict results/model.json new.csv", "predict results/model.json big.parquet --out labels.csv")
+    epilog=examples("predict results/model.json new.csv", "predict results/model.json big.parquet --out labels.csv")
 )
 def predict(
     model: ModelArgument,
@@ -147,11 +132,11 @@ def predict(
         run_predict(model, file, out, flags)
 
 
-@app.command(epilog=_examples("sample results/model.json -n 1000 --seed 1 --out simulated.csv"))
+@app.command(epilog=examples("sample results/model.json -n 1000 --seed 1 --out simulated.csv"))
 def sample(
     model: ModelArgument,
-    n: Annotated[int, _flag(_OUTPUT, "The number of rows.", "N", "-n")] = 100,
-    seed: Annotated[int | None, _flag(_OUTPUT, "Makes the draw repeatable.", "N")] = None,
+    n: Annotated[int, option(OUTPUT, "The number of rows.", "N", "-n")] = 100,
+    seed: Annotated[int | None, option(OUTPUT, "Makes the draw repeatable.", "N")] = None,
     out: CsvFlag = None,
 ) -> None:
     """Draw rows from a model, each with the component that it came from, as CSV."""
