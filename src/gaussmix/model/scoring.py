@@ -21,13 +21,14 @@ _CUTOFFS = {"posteriors": -700.0, "labels": -1.0}  # small posteriors are report
 
 
 class Scorer:
-    def __init__(self, components: Components, columns: Columns) -> None:
+    def __init__(self, components: Components, columns: Columns, offsets: Any = 0.0) -> None:
         # Where distances overflow, the kernels give all components one very low log density, whatever their weights.
         (mixing, law), self._names, set_aside = components, columns.names, columns.set_aside
         self._classes, (self._mixing, self._kept) = len(mixing.proportions), mixing.without_empty()
         self._law = law if len(self._kept) == self._classes else law.take(self._kept[: len(self._mixing.weights)])
         self._columns = set_aside.kept if set_aside else None
         self._slopes = set_aside.sum_slopes if set_aside else NO_SLOPES
+        self._offsets = offsets  # added to the components' log densities
         self._prepared: dict[Cells, tuple[Size, Densities, ScratchPool]] = {}
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
@@ -80,5 +81,6 @@ class Scorer:
         densities.slopes = self._slopes
         if not prepare(parameters, densities):
             raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")
+        densities.constants[:] += self._offsets
         self._prepared[cells] = size, densities, pool_for(size)
         return self._prepared[cells]
