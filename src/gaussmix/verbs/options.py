@@ -40,6 +40,7 @@ class Options:
     checkpoint: str | os.PathLike[str] | None = None
     # For the scikit-learn layer: a ridge in place of all handling of degeneracy.
     ridge: float | None = None
+    allows_spare_components: bool = False  # more than the distinct rows, which that layer may not refuse
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any], **others: Any) -> Self:

@@ -30,6 +30,10 @@ _THREADED_CELLS = 600
 GLANCE_ROWS, _GLANCE_CELLS = 4000, 100_000  # on which the resolution is measured
 
 
+class ConstantError(GaussmixError):
+    """Only a ridge can give constant data a spread."""
+
+
 @dataclass(eq=False, repr=False)
 class Subject:
     """What a finished fit says about its data."""
@@ -153,9 +157,11 @@ class Survey(Subject):
             raise GaussmixError(f"The data are 1 row of {d:,} columns. If that is a sample, put it in a column.")
         if k > self.distinct:
             cause = f"The data have only {plural(self.distinct, 'distinct row')}, too few for {k} components."
-            raise GaussmixError(f"{cause} Use ", Option("k", self.distinct), " or fewer.")
+            if not self.options.allows_spare_components:
+                raise GaussmixError(f"{cause} Use ", Option("k", self.distinct), " or fewer.")
+            self.notes.append(f"{cause} Some of them repeat others, or have no weight.")
         if self.cells != Cells.INTERVALS and (self.profile.lowest == self.profile.highest).all():
-            raise GaussmixError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
+            raise ConstantError("The data are constant: there is only 1 distinct row, so there is no spread to fit.")
 
     def _measure(self, glance: Batch, columns: Integers | slice) -> Floats:
         ranges = (self.profile.highest - self.profile.lowest)[columns]
