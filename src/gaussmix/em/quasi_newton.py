@@ -24,6 +24,7 @@ _RADIUS = 0.5  # the furthest that an extrapolation moves any one component, in 
 
 class History(Struct):
     rows: float
+    prior_share: float  # of the rows, which a prior adds to each component's information
     step: Parameters  # EM's step from the current mixture
     gradient: Parameters
     extra: Parameters  # what the extrapolation adds to that step
@@ -66,7 +67,8 @@ def _apply_information(
     k, d = at.means.shape
     sandwiched, largest = flat(history.squares[1]), 0.0
     for j in range(len(at.weights)):
-        relative, count = change.weights[j] / at.weights[j], history.rows * at.weights[j]
+        weight = at.weights[j] + history.prior_share
+        relative, count = change.weights[j] / weight, history.rows * weight
         result.weights[j] = history.rows * relative
         distance = relative * relative
         if j < k:

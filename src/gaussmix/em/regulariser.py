@@ -155,7 +155,8 @@ def set_ridges(regulariser: Regulariser, model: Model, at: Parameters, precision
     k, d = model.ridges.shape
     model.jitter = RESOLVABLE / 100 * regulariser.widens
     if not regulariser.widens:
-        fill(flat(model.ridges), regulariser.ridge)
+        for j in range(k):  # the user's ridge widens the rows, and not a prior's pseudo-rows
+            fill(model.ridges[j], regulariser.ridge * (1 - model.prior_count / (regulariser.counts[j] + 1e-300)))
         return
     for j in range(k):
         for c in range(d):

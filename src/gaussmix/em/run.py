@@ -9,6 +9,7 @@ from ..compiled.views import Matrix, Vector
 from ..kernels.densities import prepare
 from ..kernels.records import Densities, Parameters, Statistics
 from ..model.maximise import project
+from ..model.variational import Beliefs
 from ..model.workspace import Model
 from .quasi_newton import History
 from .regulariser import Regulariser
@@ -22,6 +23,8 @@ class Run(Struct):
     regulariser: Regulariser
     history: History
     driver: Callable[[Self, float], None]  # given the trial's objective, sets up the next trial or ends the stage
+    take_expectations: Callable[[Self], None] | None  # see `variational`
+    beliefs: Beliefs
 
     trial: Parameters  # the mixture that is being swept
     densities: Densities  # of the trial
@@ -64,4 +67,7 @@ def make_ready(run: Run, disturbed: bool) -> bool:
             return False
     if disturbed:
         project(run.model, run.trial)
-    return prepare(run.trial, run.densities)
+    ready = prepare(run.trial, run.densities)
+    if ready and run.take_expectations:
+        run.take_expectations(run)
+    return ready
