@@ -1,0 +1,143 @@
+"""Moves that change how many components of a variational mixture have rows. The bound accepts or rejects each.
+
+EM alone empties a needless component very slowly, and never fills an empty one. So this tries mergers, deletions and
+splits, in the order that the usual review of the rows suggests.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..checks import Floats, Integers
+from ..em.problem import Problem
+from ..em.variational import Ascent, Variational
+from ..kernels.records import Parameters, new_parameters
+from ..model.components import Components
+from ..model.mixing.weights import Mixing
+from .cuts import find_cuts
+from .mergers import find_mergers
+from .moves import merge, split
+from .sample import Sample
+from .search import ATTEMPT, Search, new_state, working
+from .state import CUTS, NEIGHBOURS, SearchState, Worker
+
+_CLIMB = ATTEMPT._replace(searching=False)
+_OCCUPIED = 0.5  # rows
+_TRIED = 2  # moves of each kind
+
+
+class Pruning:
+    """On the rows of one sample. An emptied component stays, as the prior has it, so that all bounds compare."""
+
+    def __init__(self, variational: Variational, sample: Sample, seed: int, threads: int) -> None:
+        self._variational, self._problem = variational, variational.problem
+        self._sample, self._seed, self._threads = sample, seed, threads
+
+    def drawn_start(self) -> Components | None:
+        """Every component on a part of the rows; None if a covariance is singular."""
+        search = Search(self._problem, self._sample, self._seed)
+        search.follow([], drawn=1, max_steps=0)
+        return self._arranged(search.best.components) if search.score > -math.inf else None
+
+    def improved(self, start: Components, thorough: bool) -> Components:
+        """When no move raises the bound. A `thorough` search also looks for better places for the components."""
+        best = self._variational.ascend(self._arranged(start), _CLIMB)
+        while best.bound > -math.inf:
+            found = self._first_better(self._moves(best.posterior, thorough), best.bound)
+            if found is None:
+                return self._arranged(best.posterior)
+            best = found
+        return start
+
+    def _first_better(self, proposals: Iterable[Components], bound: float) -> Ascent | None:
+        target = bound + 2 * _CLIMB.tol
+        for proposal in proposals:
+            trial = self._variational.ascend(self._arranged(proposal), _CLIMB._replace(target=target))
+            if trial.bound > target:
+                return trial
+        return None
+
+    def _moves(self, posterior: Components, thorough: bool) -> Iterator[Components]:
+        counts = posterior.mixing.proportions
+        occupied = max(int((counts >= _OCCUPIED).sum()), 1)
+        if self._variational.prior.process and (np.diff(counts)[:occupied] > _OCCUPIED).any():
+            yield posterior  # in a better order
+        posterior, problem = self._arranged(posterior), self._problem._replace(k=occupied)
+        yield from self._reviewed(posterior, problem, occupied if thorough else _TRIED)
+        if thorough and occupied > 1:
+            yield from self._relocated(posterior, problem)
+
+    def _reviewed(self, posterior: Components, problem: Problem, tried: int) -> list[Components]:
+        """Mergers, splits and deletions among the first `problem.k` components."""
+        batch, k = self._sample.batch.arranged(self._sample.incomplete), problem.k
+        state = new_state(problem, batch, self._seed)
+        state.values, state.weights, state.geometries = (
+            batch.values,
+            batch.frequencies,
+            self._sample.geometries(problem),
+        )
+        _place(posterior.take(range(k)), state.mixture)
+        with working(problem, batch.rows(), _CLIMB, state.geometries) as (_, worker):
+            worker.random = self._seed
+            find_mergers(state, worker)
+            find_cuts(state, worker)
+            price = (problem.parameter_count + 1) / k * math.log(problem.n) / 2  # of a component, roughly
+            review, spare = state.review, self._problem.k - k
+            pairs = np.column_stack([np.arange(k).repeat(NEIGHBOURS), review.partners])
+            mergers = _promising(review.savings + price, pairs, k, tried)
+            cuts = _promising(review.gains - price, np.arange(k).repeat(CUTS)[:, None], spare, tried) if spare else []
+            changes: list[tuple[list[int], list[int]]] = [(group, []) for group in mergers] + [
+                ([], group) for group in cuts
+            ]
+            proposals = [self._changed(posterior, state, worker, *change) for change in changes]
+        return proposals + [_without(posterior, j) for j in range(k - 1, 0, -1)[:tried]]
+
+    def _changed(
+        self, posterior: Components, state: SearchState, worker: Worker, mergers: list[int], cuts: list[int]
+    ) -> Components:
+        mixture = new_parameters(self._problem.size)
+        _place(posterior, mixture)
+        for merger in mergers:
+            mixture.weights[merge(state, worker, mixture, merger)] = 0
+        for spare, cut in enumerate(cuts, len(state.mixture.means)):
+            split(state, worker, mixture, cut // CUTS, spare, cut)
+        return self._problem.components(mixture.weights, mixture.means, mixture.covariances)
+
+    def _relocated(self, posterior: Components, problem: Problem) -> Iterator[Components]:
+        """What the usual search finds for this many components, under the same prior."""
+        search = Search(problem, self._sample, self._seed, self._threads)
+        search.follow([posterior.take(range(problem.k))])
+        before = search.score
+        search.explore(search.plan(1))
+        if search.score > before + 2 * _CLIMB.tol:
+            padded = search.best.components.take([*range(problem.k), *[0] * (self._problem.k - problem.k)])
+            yield _without(padded, slice(problem.k, None))
+
+    def _arranged(self, mixture: Components) -> Components:
+        """With counts of these rows, the largest first, as suits a process best."""
+        weights = mixture.mixing.proportions
+        counts = weights * (self._problem.n / weights.sum())
+        return mixture._replace(mixing=Mixing(counts)).take(np.argsort(-counts, kind="stable"))
+
+
+def _promising(gains: Floats, touched: Integers, most: int, tried: int) -> list[list[int]]:
+    """Groups of moves: all that should gain and touch different components, up to `most`; then the best, singly."""
+    ranking = [move for move in np.argsort(-gains, kind="stable").tolist() if gains[move] > -math.inf]
+    together, taken = list[int](), set[int]()
+    for move in ranking:
+        if gains[move] > 0 and len(together) < most and taken.isdisjoint(touched[move]):
+            together.append(move)
+            taken.update(touched[move])
+    return [together] * (len(together) > 1) + [[move] for move in ranking[:tried]]
+
+
+def _place(components: Components, parameters: Parameters) -> None:
+    weights, parameters.means[:], parameters.covariances[:] = components.arrays()
+    parameters.weights[:] = weights / weights.sum()
+
+
+def _without(mixture: Components, emptied: int | slice) -> Components:
+    weights = mixture.mixing.proportions.copy()
+    weights[emptied] = 0
+    return mixture._replace(mixing=Mixing(weights))
