@@ -372,8 +372,37 @@ def test_partial_fit_continues_from_assigned_attributes():
 @every_type
 def test_reg_covar_alone_handles_degeneracy(covariance_type):
     rows, model = np.repeat([[0.0, 0], [1, 1]], 5, axis=0), GaussianMixture(4, covariance_type=covariance_type)
-    with pytest.raises(ValueError, match="2 distinct rows"):
-        model.fit(rows)
     with pytest.raises(ValueError, match="ill-defined empirical covariance"):
         model.set_params(reg_covar=0, random_state=0).fit(rows)
     assert_allclose(model.set_params(reg_covar=1e-9).fit(rows).mixture_.sds ** 2, 1e-9)
+
+
+@every_type
+@may_not_converge
+@pytest.mark.parametrize("settings", [{}, {"init_params": "kmeans"}, {"means_init": np.arange(8).reshape(4, 2)}])
+def test_spare_components_change_nothing(covariance_type, settings):
+    rows = np.repeat([[0.0, 0], [1, 1], [0, 7]], 30, axis=0)
+    model = GaussianMixture(4, covariance_type=covariance_type, random_state=0, **settings).fit(rows)
+    enough = GaussianMixture(3, covariance_type=covariance_type, random_state=0).fit(rows)
+    assert_allclose(model.score(rows), enough.score(rows), atol=0.02)
+    assert "only 3 distinct rows" in model.notes_[0]
+
+
+@every_type
+@may_not_converge
+@pytest.mark.parametrize("init_params", ["auto", "kmeans"])
+@pytest.mark.parametrize(("k", "value"), [(1, 0), (3, 3.7)])
+def test_constant_data_get_scikit_learns_ridge(covariance_type, init_params, k, value):
+    rows, settings = np.full((20, 2), value), {"covariance_type": covariance_type, "random_state": 0}
+    model = GaussianMixture(k, init_params=init_params, **settings).fit(rows)
+    assert_allclose(model.score(rows), Reference(k, **settings).fit(rows).score(rows))
+    assert "The data are constant" in model.notes_[0]
+
+
+@may_not_converge
+@pytest.mark.parametrize("settings", [{"max_iter": 1}, {"max_iter": 2}, {"max_iter": 5, "tol": 1e-6}])
+def test_warm_starts_go_on_until_they_converge(settings):
+    model = GaussianMixture(3, warm_start=True, random_state=0, **settings)
+    assert not model.fit(X).converged_
+    assert any(model.fit(X).converged_ for _ in range(200))
+    assert_allclose(model.score(X), GaussianMixture(3, random_state=0).fit(X).score(X), atol=1e-5)

@@ -1,5 +1,6 @@
-"""A drop-in for `sklearn.mixture.GaussianMixture`."""
+"""Drop-ins for the estimators of `sklearn.mixture`."""
 
+from .bayesian import BayesianGaussianMixture
 from .estimator import GaussianMixture
 
-__all__ = ["GaussianMixture"]
+__all__ = ["BayesianGaussianMixture", "GaussianMixture"]

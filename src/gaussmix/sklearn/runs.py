@@ -1,31 +1,28 @@
 """One run of the library's EM, stopped and reported in scikit-learn's terms."""
 
 import math
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from ..em.problem import Stopping
 from ..results import Fit
 from ..verbs.options import Options
 
+Fitted = TypeVar("Fitted")
+
 
 class PlainSteps(Options):
-    """Textbook steps, until the mean log-likelihood changes by less than `tol`. The search stays on."""
+    """Textbook steps, until the objective over n changes by less than `tol`. The search stays on."""
 
     def stopping(self, n: float) -> Stopping:
         stopping = super().stopping(n)
         return stopping._replace(tol=stopping.tol * n, plain=True)
 
 
-class Initialisation(NamedTuple):
-    fit: Fit
+class Initialisation(NamedTuple, Generic[Fitted]):
+    fit: Fitted
     converged: bool
-    lower_bounds: list[float]  # the mean log-likelihood before each step
-
-    @classmethod
-    def of(cls, fit: Fit, options: Options) -> "Initialisation":
-        # The library's own test takes one more step to see that nothing is left to gain, and discards it.
-        looked_ahead = fit.converged and not isinstance(options, PlainSteps)
-        return cls(fit, fit.converged, (fit.trace[: fit.n_iter + looked_ahead] / fit.n).tolist())
+    lower_bounds: list[float]  # one for each step
+    notes: tuple[str, ...]
 
     @property
     def lower_bound(self) -> float:
@@ -40,3 +37,10 @@ class Initialisation(NamedTuple):
         ending = "Initialization converged." if self.converged else "Initialization did not converge."
         details = f" time lapse {seconds:.5f}s\t lower bound {self.lower_bound:.5f}."
         return "\n".join([*lines, ending + details * detailed])
+
+
+def initialisation(fit: Fit, options: Options) -> Initialisation[Fit]:
+    """The bounds are the mean log-likelihood before each step."""
+    # The library's own test takes one more step to see that nothing is left to gain, and discards it.
+    looked_ahead = fit.converged and not isinstance(options, PlainSteps)
+    return Initialisation(fit, fit.converged, (fit.trace[: fit.n_iter + looked_ahead] / fit.n).tolist(), fit.notes)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import mixture
 from sklearn.utils import check_array
 
 from ..checks import Floats
 from ..errors import GaussmixError
+from ..kernels.batch import Batch
 from .layouts import holds_matrices, inverse, shape_of, unpacked
 
 
@@ -16,34 +16,42 @@ def given_parts(weights: Any, means: Any, precisions: Any, layout: str, k: int, 
     """The arguments of `assembled` that the user has set. The messages open as scikit-learn's do."""
     parts: dict[str, Any] = {}
     if weights is not None:
-        parts["weights"] = _checked_weights(_array(weights, "weights", (k,)))
+        parts["weights"] = _checked_weights(checked_array(weights, "weights", (k,)))
     if means is not None:
-        parts["means"] = _array(means, "means", (k, d)).astype(np.float64)
+        parts["means"] = checked_array(means, "means", (k, d)).astype(np.float64)
     if precisions is not None:
-        precisions = _array(precisions, f"{layout} precision", shape_of(layout, k, d)).astype(np.float64)
-        _check_positive(precisions, layout)
+        precisions = checked_array(precisions, f"{layout} precision", shape_of(layout, k, d)).astype(np.float64)
+        check_positive(precisions, layout)
         parts["covariances"] = unpacked(inverse(precisions, layout), layout, k, d)
     return parts
 
 
-def drawn_start(
-    rows: NDArray[Any], k: int, layout: str, method: str, ridge: float | None, random: np.random.RandomState
-) -> dict[str, Any]:
-    """scikit-learn's own start, so that the same `init_params` and seed lead to the same fit."""
-    rows = rows.astype(np.float64)
+def drawn_seed(random: np.random.RandomState) -> int:
+    return int(random.randint(2**31 - 1))
+
+
+def drawn_start(theirs: Any, batch: Batch, ridge: float | None) -> dict[str, Any]:
+    """Take one of scikit-learn's estimators to its start, so that the same `init_params` and seed lead to one fit."""
+    rows = (batch.values if batch.weights is None else batch.values[batch.weights > 0]).astype(np.float64)
     missing = np.isnan(rows)
     rows[missing] = (np.nansum(rows, axis=0) / np.maximum((~missing).sum(axis=0), 1))[missing.nonzero()[1]]
+    origin = np.zeros(rows.shape[1])
     if ridge is None:  # just enough for a part of one row to have a covariance, in any units
+        rows -= (origin := rows[0].copy())  # or the rounding of raw moments could outweigh it
         variances = rows.var(axis=0)
         ridge = max(1e-6 * min(variances[variances > 0], default=1), 1e-12 * variances.max())
-    start = mixture.GaussianMixture(
-        k, covariance_type=layout, init_params=method, reg_covar=ridge, max_iter=0, random_state=random
-    ).fit(rows)
-    covariances = unpacked(start.covariances_, layout, k, rows.shape[1])
-    return {"weights": start.weights_ / start.weights_.sum(), "means": start.means_, "covariances": covariances}
+        if hasattr(theirs, "mean_prior"):
+            theirs.mean_prior = theirs.mean_prior - origin
+    start = theirs.set_params(reg_covar=ridge, max_iter=0).fit(rows)
+    covariances = unpacked(start.covariances_, start.covariance_type, *start.means_.shape)
+    return {
+        "weights": start.weights_ / start.weights_.sum(),
+        "means": origin + start.means_,
+        "covariances": covariances,
+    }
 
 
-def _array(values: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+def checked_array(values: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
     array = check_array(values, dtype=[np.float64, np.float32], ensure_2d=False, allow_nd=True, input_name=name)
     if array.shape != shape:
         raise GaussmixError(f"The parameter '{name}' should have the shape of {shape}, but got {array.shape}.")
@@ -64,7 +72,7 @@ def _checked_weights(weights: NDArray[Any]) -> Floats:
     return weights.astype(np.float64)
 
 
-def _check_positive(precisions: Floats, layout: str) -> None:
+def check_positive(precisions: Floats, layout: str) -> None:
     if not holds_matrices(layout):
         if precisions.min() <= 0:
             raise GaussmixError(f"'{layout} precision' should be positive, but it reaches {precisions.min():g}.")
