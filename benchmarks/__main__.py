@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import features, growth, quality, startup, steps
+from . import features, growth, quality, startup, steps, variational
 from .corpus import scores
 from .report import Request, machine
 
@@ -16,6 +16,7 @@ SUITES = {
     "quality": quality.run,
     "corpus": scores.run,
     "features": features.run,
+    "variational": variational.run,
     "growth": growth.run,
     "startup": startup.run,
 }
