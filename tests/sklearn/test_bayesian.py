@@ -303,3 +303,10 @@ def test_errors_are_scikit_learns(settings, message):
     for estimator in (BayesianGaussianMixture, Reference):
         with pytest.raises(ValueError, match=message):
             estimator(**{"n_components": 3, "random_state": 0} | settings).fit(rows)
+
+
+def test_a_prior_on_the_scale_of_one_group_keeps_small_groups_apart():
+    rows = groups(300, 1, 7)
+    assert kept(BayesianGaussianMixture(10, random_state=0).fit(rows)) < 7
+    model = BayesianGaussianMixture(10, covariance_prior=[[1]], mean_precision_prior=0.01, random_state=0)
+    assert kept(model.fit(rows)) == 7

@@ -19,7 +19,7 @@ from .cuts import find_cuts
 from .mergers import find_mergers
 from .moves import merge, split
 from .sample import Sample
-from .search import ATTEMPT, Search, new_state, working
+from .search import ATTEMPT, Search, mixed_seed, new_state, working
 from .state import CUTS, NEIGHBOURS, SearchState, Worker
 
 _CLIMB = ATTEMPT._replace(searching=False)
@@ -33,22 +33,33 @@ class Pruning:
     def __init__(self, variational: Variational, sample: Sample, seed: int, threads: int) -> None:
         self._variational, self._problem = variational, variational.problem
         self._sample, self._seed, self._threads = sample, seed, threads
+        self._misfits = False  # by the last review
 
-    def drawn_start(self) -> Components | None:
+    def drawn_start(self, number: int = 0) -> Components | None:
         """Every component on a part of the rows; None if a covariance is singular."""
-        search = Search(self._problem, self._sample, self._seed)
+        search = Search(self._problem, self._sample, mixed_seed(self._seed, number))
         search.follow([], drawn=1, max_steps=0)
         return self._arranged(search.best.components) if search.score > -math.inf else None
 
-    def improved(self, start: Components, thorough: bool) -> Components:
-        """When no move raises the bound. A `thorough` search also looks for better places for the components."""
+    def improved(self, start: Components, thorough: bool = False, rivals: int = 0) -> Components:
+        """When no move raises the bound. A `thorough` search tries more moves, and other places for the components.
+
+        If the rows of some component are then far from normal, more components may pay where one more does not.
+        So some `rivals` start afresh, with all of them.
+        """
+        best = self._settled(start, thorough)
+        for number in range(1, 1 + rivals * self._misfits):
+            if drawn := self.drawn_start(number):
+                best = max(best, self._settled(drawn, False), key=lambda ascent: ascent.bound)
+        return self._arranged(best.posterior) if best.bound > -math.inf else start
+
+    def _settled(self, start: Components, thorough: bool) -> Ascent:
         best = self._variational.ascend(self._arranged(start), _CLIMB)
-        while best.bound > -math.inf:
-            found = self._first_better(self._moves(best.posterior, thorough), best.bound)
-            if found is None:
-                return self._arranged(best.posterior)
+        while best.bound > -math.inf and (
+            found := self._first_better(self._moves(best.posterior, thorough), best.bound)
+        ):
             best = found
-        return start
+        return best
 
     def _first_better(self, proposals: Iterable[Components], bound: float) -> Ascent | None:
         target = bound + 2 * _CLIMB.tol
@@ -84,6 +95,7 @@ class Pruning:
             find_cuts(state, worker)
             price = (problem.parameter_count + 1) / k * math.log(problem.n) / 2  # of a component, roughly
             review, spare = state.review, self._problem.k - k
+            self._misfits = bool(review.gains.max() > price)
             pairs = np.column_stack([np.arange(k).repeat(NEIGHBOURS), review.partners])
             mergers = _promising(review.savings + price, pairs, k, tried)
             cuts = _promising(review.gains - price, np.arange(k).repeat(CUTS)[:, None], spare, tried) if spare else []
@@ -115,10 +127,12 @@ class Pruning:
             yield _without(padded, slice(problem.k, None))
 
     def _arranged(self, mixture: Components) -> Components:
-        """With counts of these rows, the largest first, as suits a process best."""
-        weights = mixture.mixing.proportions
-        counts = weights * (self._problem.n / weights.sum())
-        return mixture._replace(mixing=Mixing(counts)).take(np.argsort(-counts, kind="stable"))
+        """With counts of these rows, the largest first, as suits a process best. The emptied forget where they were."""
+        mixture = mixture.take(np.argsort(-mixture.mixing.proportions, kind="stable"))
+        (counts, means, covariances), prior = mixture.arrays(), self._variational.prior.normal
+        means[counts == 0], covariances[counts == 0] = prior.mean, prior.scatter / prior.rows
+        counts *= self._problem.n / counts.sum()
+        return mixture
 
 
 def _promising(gains: Floats, touched: Integers, most: int, tried: int) -> list[list[int]]:

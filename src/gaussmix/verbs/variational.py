@@ -28,6 +28,8 @@ from .survey import Survey
 
 _FIRST_ROWS = 150  # for each component
 _GROWTH = 10  # from one sample to the next, at most
+_CHEAP_ROWS = 20_000  # up to which the search is thorough; its fresh starts may have as many between them
+_MOST_RIVALS = 3
 _RIDGE_TRACE, _VARIANCE_TRACE = 1e-9, 1e-13  # shares of the ridge and of a variance that still outweigh rounding
 _SINGULAR = "A covariance became singular. Give the prior a covariance of full rank."
 
@@ -74,11 +76,12 @@ class VariationalFitter:
         with reporting(self.survey.options.progress) as report:
             for done, count in enumerate(sizes):
                 report(Progress("Searching", done, len(sizes)))
-                best = self._pruning(count, seed).improved(best, thorough=done == 0)
+                rivals = min(_CHEAP_ROWS // count, _MOST_RIVALS)
+                best = self._pruning(count, seed).improved(best, done == 0 or count <= _CHEAP_ROWS, rivals)
         return best
 
     def pruned(self, start: Components) -> Components:
-        return self._pruning(self.survey.profile.rows, 0).improved(start, thorough=False)
+        return self._pruning(self.survey.profile.rows, 0).improved(start)
 
     def finish(self, start: Components, earlier_bound: float = -math.inf) -> Ascent:
         options = self.survey.options
