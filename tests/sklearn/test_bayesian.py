@@ -310,3 +310,9 @@ def test_a_prior_on_the_scale_of_one_group_keeps_small_groups_apart():
     assert kept(BayesianGaussianMixture(10, random_state=0).fit(rows)) < 7
     model = BayesianGaussianMixture(10, covariance_prior=[[1]], mean_precision_prior=0.01, random_state=0)
     assert kept(model.fit(rows)) == 7
+
+
+def test_a_fit_that_reaches_the_rounding_of_its_sums_has_converged():
+    model = BayesianGaussianMixture(10, random_state=0)
+    assert model.fit(np.vstack([groups(900, 2), [[1e7, 1e7]]])).converged_
+    assert model.fit(groups(900, 2), sample_weight=np.full(900, 1e9)).converged_

@@ -14,7 +14,7 @@ from ..model.mixing.weights import Mixing
 from ..model.variational import VariationalPrior, expect, observe
 from ..sources.source import Sweeper
 from .problem import Problem, Stopping
-from .run import COLLAPSED, CONVERGED, RUNNING, Run
+from .run import COLLAPSED, CONVERGED, RUNNING, STALLED, Run
 from .runner import Runner, Watcher
 from .step import em_step, try_image
 
@@ -94,6 +94,7 @@ class Variational(NamedTuple):
             # The ridge's penalty is part of the bound after an M step, and of no sweep.
             swept = outcome.trace[-max(outcome.steps, 1) :][: stopping.max_steps] - run.ridge_penalty
         trace = outcome.trace[:-1] if _stops_by_normaliser(problem, stopping) else swept
-        converged = outcome.status == CONVERGED or (len(trace) == 1 and abs(trace[0] - earlier_bound) < stopping.tol)
+        converged = outcome.status in (CONVERGED, STALLED)  # the M step is exact, so only rounding can stall it
+        converged |= len(trace) == 1 and bool(abs(trace[0] - earlier_bound) < stopping.tol)
         mixing = Mixing((problem.n if outcome.steps else counts.sum()) * outcome.components.mixing.proportions)
         return Ascent(outcome.components._replace(mixing=mixing), bound, trace, converged)

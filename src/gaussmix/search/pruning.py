@@ -5,7 +5,7 @@ splits, in the order that the usual review of the rows suggests.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from .state import CUTS, NEIGHBOURS, SearchState, Worker
 
 _CLIMB = ATTEMPT._replace(searching=False)
 _OCCUPIED = 0.5  # rows
-_TRIED = 2  # moves of each kind
+_TRIED = 2  # single moves of each kind, unless the search is thorough
 
 
 class Pruning:
@@ -55,15 +55,14 @@ class Pruning:
 
     def _settled(self, start: Components, thorough: bool) -> Ascent:
         best = self._variational.ascend(self._arranged(start), _CLIMB)
-        while best.bound > -math.inf and (
-            found := self._first_better(self._moves(best.posterior, thorough), best.bound)
-        ):
+        while best.bound > -math.inf and (found := self._better(best, thorough)):
             best = found
         return best
 
-    def _first_better(self, proposals: Iterable[Components], bound: float) -> Ascent | None:
-        target = bound + 2 * _CLIMB.tol
-        for proposal in proposals:
+    def _better(self, best: Ascent, thorough: bool) -> Ascent | None:
+        """By the first move that gains."""
+        target = best.bound + 2 * _CLIMB.tol
+        for proposal in self._moves(best.posterior, thorough):
             trial = self._variational.ascend(self._arranged(proposal), _CLIMB._replace(target=target))
             if trial.bound > target:
                 return trial
@@ -83,11 +82,8 @@ class Pruning:
         """Mergers, splits and deletions among the first `problem.k` components."""
         batch, k = self._sample.batch.arranged(self._sample.incomplete), problem.k
         state = new_state(problem, batch, self._seed)
-        state.values, state.weights, state.geometries = (
-            batch.values,
-            batch.frequencies,
-            self._sample.geometries(problem),
-        )
+        state.values, state.weights = batch.values, batch.frequencies
+        state.geometries = self._sample.geometries(problem)
         _place(posterior.take(range(k)), state.mixture)
         with working(problem, batch.rows(), _CLIMB, state.geometries) as (_, worker):
             worker.random = self._seed
@@ -99,14 +95,12 @@ class Pruning:
             pairs = np.column_stack([np.arange(k).repeat(NEIGHBOURS), review.partners])
             mergers = _promising(review.savings + price, pairs, k, tried)
             cuts = _promising(review.gains - price, np.arange(k).repeat(CUTS)[:, None], spare, tried) if spare else []
-            changes: list[tuple[list[int], list[int]]] = [(group, []) for group in mergers] + [
-                ([], group) for group in cuts
-            ]
-            proposals = [self._changed(posterior, state, worker, *change) for change in changes]
+            proposals = [self._changed(posterior, state, worker, group, ()) for group in mergers]
+            proposals += [self._changed(posterior, state, worker, (), group) for group in cuts]
         return proposals + [_without(posterior, j) for j in range(k - 1, 0, -1)[:tried]]
 
     def _changed(
-        self, posterior: Components, state: SearchState, worker: Worker, mergers: list[int], cuts: list[int]
+        self, posterior: Components, state: SearchState, worker: Worker, mergers: Sequence[int], cuts: Sequence[int]
     ) -> Components:
         mixture = new_parameters(self._problem.size)
         _place(posterior, mixture)

@@ -37,14 +37,13 @@ FLOATS = [np.float64, np.float32]
 FOR_SCORES, _FOR_SAMPLES = "precisions_cholesky_", "covariances_"
 _CONSTANT_RIDGE = 1e-6  # scikit-learn's, since constant data have no scale to go by
 _FEW_STEPS = 10
+_AUTOMATIC = "tol", "reg_covar", "max_iter", "init_params"
 
 
 def with_auto(estimator: Any) -> dict[str, list[Any]]:
     """The constraints on the parameters of one of scikit-learn's estimators, with "auto" allowed for four of them."""
     theirs = estimator._parameter_constraints  # noqa: SLF001 (scikit-learn's protocol)
-    return theirs | {
-        name: [*theirs[name], StrOptions({"auto"})] for name in ("tol", "reg_covar", "max_iter", "init_params")
-    }
+    return theirs | {name: [*theirs[name], StrOptions({"auto"})] for name in _AUTOMATIC}
 
 
 class MixtureEstimator(DensityMixin, BaseEstimator, Generic[Fitted], metaclass=ABCMeta):
@@ -164,11 +163,8 @@ class MixtureEstimator(DensityMixin, BaseEstimator, Generic[Fitted], metaclass=A
                 if self.verbose:
                     print(f"Initialization {len(runs)}")
                 if self.verbose and run.lower_bounds:
-                    print(
-                        run.describe(
-                            self.verbose > 1, self.verbose_interval, time.perf_counter() - began, earlier_bound
-                        )
-                    )
+                    seconds = time.perf_counter() - began
+                    print(run.describe(self.verbose > 1, self.verbose_interval, seconds, earlier_bound))
                 runs.append(run)
                 began = time.perf_counter()
         except SingularError as error:

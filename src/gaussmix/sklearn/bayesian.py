@@ -98,17 +98,18 @@ class BayesianGaussianMixture(MixtureEstimator[Posterior]):
         self.verbose_interval = verbose_interval
 
     def _runs(self, batch: Batch, options: Options, earlier_bound: float | None) -> Iterator[Initialisation[Posterior]]:
-        earlier, given = (
-            None if earlier_bound is None else self._mixture(FOR_SCORES),
-            self._given(batch.values.shape[1]),
-        )
+        earlier = None if earlier_bound is None else self._mixture(FOR_SCORES)
+        given = self._given(batch.values.shape[1])
         fitter = VariationalFitter(batch.values, self.n_components, self.covariance_type, given, options, earlier)
         random = check_random_state(self.random_state)
         for _ in range(1 if earlier else self.n_init):
-            start = _posterior_of(self, earlier, fitter) if earlier else self._start(fitter, batch, random)
+            start = self._resumed(fitter, earlier) if earlier else self._start(fitter, batch, random)
             ascent = fitter.finish(start, -math.inf if earlier_bound is None else earlier_bound)
             notes = tuple(fitter.survey.notes)
             yield Initialisation((fitter, ascent.posterior), ascent.converged, ascent.trace.tolist(), notes)
+
+    def _resumed(self, fitter: VariationalFitter, earlier: Mixture) -> Components:
+        return starting_point(fitter.survey, fitter.problem, earlier)._replace(mixing=_counts_of(self))
 
     def _start(self, fitter: VariationalFitter, batch: Batch, random: Any) -> Components:
         if self.init_params == "auto":
@@ -142,9 +143,7 @@ class BayesianGaussianMixture(MixtureEstimator[Posterior]):
         if scale is not None:
             layout = self.covariance_type
             shape = {"diag": (d,), "spherical": (1,)}.get(layout, (d, d))
-            scale = checked_array(
-                np.ravel(scale) if layout == "spherical" else scale, f"{layout} covariance_prior", shape
-            )
+            scale = checked_array(np.atleast_1d(scale), f"{layout} covariance_prior", shape)
             check_positive(scale, layout)
             scale = layouts.unpacked(scale.astype(np.float64), layout, 1, d).values[0]
         process = self.weight_concentration_prior_type == "dirichlet_process"
@@ -183,10 +182,6 @@ class BayesianGaussianMixture(MixtureEstimator[Posterior]):
             expect(beliefs)
             self._expectation = known = key, Expectation(fitted.components, fitted.columns, beliefs.offsets)
         return known[1]
-
-
-def _posterior_of(estimator: Any, mixture: Mixture, fitter: VariationalFitter) -> Components:
-    return starting_point(fitter.survey, fitter.problem, mixture)._replace(mixing=_counts_of(estimator))
 
 
 def _counts_of(estimator: Any) -> Mixing:
