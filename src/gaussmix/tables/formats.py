@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -15,12 +16,13 @@ from ..notes import Note
 from .batches import OpenFile, Origin, ReadOptions, open_bytes, option
 from .binary import open_npy, open_parquet, parquet_cells, parquet_parts
 from .delimited import open_delimited
+from .spss_stata import SIGNATURE, SPSS, STATA, category_labels, open_spss_or_stata
 from .text import unzipped
 
 _PARQUET = re.compile(rb"PAR1[^ -~]")
 _NOT_READ = {
-    "an SPSS file": rb"\$FL[23]",
-    "a Stata file": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
+    "a gzipped SPSS file": SPSS,
+    "a gzipped Stata file": STATA,
     "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
     "an R file (RDS or RData)": rb"RD[XAB][23]\n|X\n\0\0\0",
     "a MATLAB file": rb"MATLAB \d\.\d MAT",
@@ -70,7 +72,7 @@ def _magic(origin: Origin) -> bytes:
     if isinstance(origin, Path) and origin.is_dir():
         return b"PAR1\0"
     with open_bytes(origin) as stream:
-        return stream.read(6)
+        return stream.read(16)
 
 
 def open_file(origin: Origin, options: ReadOptions) -> OpenFile:
@@ -82,10 +84,12 @@ def open_file(origin: Origin, options: ReadOptions) -> OpenFile:
         opened = open_workbook(origin, options)
     elif options.sheet is not None:
         raise GaussmixError("The file is not a workbook, so it has no sheets. Leave out ", option("sheet"), ".")
-    elif magic == b"\x93NUMPY":
+    elif magic.startswith(b"\x93NUMPY"):
         return open_npy(origin)
     elif _PARQUET.match(magic):
         return open_parquet(origin, options.whole)
+    elif SIGNATURE.match(magic):
+        return open_spss_or_stata(origin, options.encoding)
     else:
         _refuse_other_formats(origin)
         opened = open_delimited(origin, options)
@@ -93,6 +97,11 @@ def open_file(origin: Origin, options: ReadOptions) -> OpenFile:
         return opened
     note = "No header was found, so the columns are column_1 and so on. If there is one, use "
     return opened._replace(notes=(*opened.notes, Note(note, option("header", True), ".")))
+
+
+def declared_categories(origin: Origin, encoding: str | None) -> dict[str, dict[Any, str]]:
+    """For each column that the file describes as coded categories, the name of each code."""
+    return category_labels(origin, encoding) if SIGNATURE.match(_magic(origin)) else {}
 
 
 def _refuse_other_formats(origin: Origin) -> None:
