@@ -96,8 +96,7 @@ def test_what_is_ambiguous_is_named(content, message):
 @pytest.mark.parametrize(
     ("name", "write"),
     [
-        ("Stata", lambda frame, path: frame.to_stata(path)),
-        ("Stata", lambda frame, path: frame.to_stata(path, version=118)),
+        ("Stata", lambda frame, path: frame.to_stata(path, compression="gzip")),
         ("Feather", pd.DataFrame.to_feather),
         ("JSON", pd.DataFrame.to_json),
         ("JSON", lambda frame, path: frame.to_json(path, orient="values")),

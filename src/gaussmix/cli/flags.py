@@ -18,7 +18,10 @@ def examples(*lines: str) -> str:
 
 
 FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, TSV, aligned text, gzip, Excel, Parquet or .npy; - for stdin.")
+    Path,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, aligned text, gzip, Excel, Parquet, SPSS, Stata or .npy; - for stdin."
+    ),
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
 ColumnsFlag = Annotated[list[str] | None, option(READ, "The columns to use.", "A,B")]

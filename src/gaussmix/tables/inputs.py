@@ -37,7 +37,7 @@ def read_table(
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read the numeric columns of a text, Excel, Parquet or .npy file.
+    """Read the numeric columns of a text, Excel, Parquet, SPSS, Stata or .npy file.
 
     Text, date, id, row-number and class columns are left out, and the table's `notes` say so.
 
