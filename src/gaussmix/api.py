@@ -11,6 +11,10 @@ from .results import Fit
 from .tables import read_table as read
 from .verbs.bootstrap import Bootstrap, bootstrap
 from .verbs.fit import fit
+from .verbs.latent_profiles.assignment import Classification, classification
+from .verbs.latent_profiles.covariates import CovariateEffects, covariate_effects
+from .verbs.latent_profiles.outcomes import OutcomeMeans, outcome_means
+from .verbs.latent_profiles.study import Profiles, profiles
 from .verbs.many import Fits, fit_each
 from .verbs.progress import Progress
 from .verbs.ratio_test import RatioTest, likelihood_ratio_test
@@ -18,23 +22,31 @@ from .verbs.selection import Selection, select
 
 __all__ = [
     "Bootstrap",
+    "Classification",
     "Confusion",
     "Constraints",
+    "CovariateEffects",
     "Fit",
     "Fits",
     "GaussmixError",
     "Intervals",
     "Mixture",
     "Noise",
+    "OutcomeMeans",
     "Prior",
+    "Profiles",
     "Progress",
     "RatioTest",
     "Selection",
     "bootstrap",
+    "classification",
     "confusion",
+    "covariate_effects",
     "fit",
     "fit_each",
     "likelihood_ratio_test",
+    "outcome_means",
+    "profiles",
     "read",
     "select",
 ]

@@ -10,6 +10,7 @@ from .kernel_density import density
 from .misclassification import uncertainty
 from .panels import pairs
 from .planes import contours, projection, scatter
+from .profile_lines import profiles
 from .quantiles import qq
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "histogram",
     "overview",
     "pairs",
+    "profiles",
     "projection",
     "qq",
     "scatter",
