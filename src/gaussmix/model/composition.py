@@ -11,6 +11,7 @@ from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from .columns.columns import Columns
 from .components import Components, Draws
+from .law.correlations import correlation_tables
 from .law.normal import Normal
 from .law.univariate import Univariate
 from .mixing.weights import Mixing
@@ -106,6 +107,7 @@ class Composition:
     def summary(self) -> list[str | Listing]:
         tables = [("weight", "mean", "sd")] if self.d <= 2 else [("weight", "mean"), ("sd",)]
         parts: list[str | Listing] = [self.table(kinds, _MOST_SHOWN) for kinds in tables]
+        parts += correlation_tables(self.wide_law.covariances, (self.columns.names or range(self.d))[:_MOST_SHOWN])
         if self.d > _MOST_SHOWN:
             parts.append(f"The tables show the first {_MOST_SHOWN} of {self.d} columns.")
         parts += self.mixing.summary()
