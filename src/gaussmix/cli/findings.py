@@ -56,18 +56,18 @@ def of_one(
 ) -> Findings:
     fit = result.best if isinstance(result, Selection) else result
     notes = [*reader_notes, *fit.notes, *(errors.notes if errors else ())]
-    sections = {"Data": _data(columns, notes), "Model": [*map(_narrowed, _without_notes(result.summary()))]}
-    document = _fit_document(fit, columns)
+    sections = {"Data": data_section(columns, notes), "Model": [*map(narrowed, without_notes(result.summary()))]}
+    document = fit_document(fit, columns)
     if isinstance(result, Selection):
         document |= {"criterion": result.criterion, "candidates": result.table}
     if comparison:
         sections["Against the known classes"], document["truth"] = comparison.summary(), comparison.document()
     if errors:
-        sections["Standard errors"], bounds = _without_notes(errors.summary()), errors.interval()
+        sections["Standard errors"], bounds = without_notes(errors.summary()), errors.interval()
         counts = {name: getattr(errors, name) for name in ("replicates", "failed", "parametric")}
         document["bootstrap"] = {**counts, "se": errors.se._asdict(), "level": 0.95}
         document["bootstrap"] |= {end: estimates._asdict() for end, estimates in bounds._asdict().items()}
-    return Findings(sections, _distinct(notes), document)
+    return Findings(sections, distinct(notes), document)
 
 
 def of_many(fits: Fits, columns: Sequence[str], by_column: bool) -> Findings:
@@ -78,13 +78,13 @@ def of_many(fits: Fits, columns: Sequence[str], by_column: bool) -> Findings:
             items.append({"name": name, "error": in_flags(fit.note)})
         else:
             notes += [Note(f"{name!r}: ", note) for note in fit.notes]
-            items.append({"name": name, **_fit_document(fit, [name] if by_column else columns)})
+            items.append({"name": name, **fit_document(fit, [name] if by_column else columns)})
     table = Listing({name: fits.table[name] for name in fits.table.columns if name not in ("notes", "error")})
-    sections = {"Data": _data(columns, fits.notes), "Fits": [fits.summary()[0], _narrowed(table)]}
-    return Findings(sections, _distinct(notes), {"columns": columns, "fits": items})
+    sections = {"Data": data_section(columns, fits.notes), "Fits": [fits.summary()[0], narrowed(table)]}
+    return Findings(sections, distinct(notes), {"columns": columns, "fits": items})
 
 
-def _fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
+def fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
     mixture = fit.mixture
     measures = ("k", "covariance", "loglik", *CRITERIA, "entropy", "n_params", "converged", "n_iter", "restarts")
     return {
@@ -97,19 +97,19 @@ def _fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
         "thresholds": mixture.thresholds() if mixture.d == 1 else None,
         "noise": mixture.noise and mixture.noise.weight,
         "trace": fit.trace,
-        "notes": _distinct(fit.notes),
+        "notes": distinct(fit.notes),
     }
 
 
-def _data(columns: Sequence[str], notes: Iterable[str]) -> Parts:
-    return [f"Columns used: {listing(columns, 20)}", *_distinct(note for note in notes if isinstance(note, LeftOut))]
+def data_section(columns: Sequence[str], notes: Iterable[str]) -> Parts:
+    return [f"Columns used: {listing(columns, 20)}", *distinct(note for note in notes if isinstance(note, LeftOut))]
 
 
-def _distinct(notes: Iterable[str]) -> list[str]:
+def distinct(notes: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(in_flags, notes)))
 
 
-def _without_notes(parts: Parts) -> Parts:
+def without_notes(parts: Parts) -> Parts:
     return [part for part in parts if not isinstance(part, Note)]
 
 
@@ -119,7 +119,7 @@ def turned(table: Listing) -> Listing:
     return Listing({key: others} | {f"{row[key]}": [row[name] for name in others] for row in table})
 
 
-def _narrowed(part: str | Listing) -> str | Listing:
+def narrowed(part: str | Listing) -> str | Listing:
     """A table that would wrap is turned on its side, if that helps and its first column names its rows."""
     if isinstance(part, str) or _width(part) <= _LINE_WIDTH or len(part) > len(part.columns):
         return part

@@ -117,16 +117,20 @@ class Input:
         return None if self._flags[role] is None else sheet.labels(self._flags[role])
 
     def weights(self, sheet: Sheet) -> np.ndarray | None:
-        name = self._flags["sample_weight"]
-        weights = None if name is None else sheet.numbers(name)
-        if weights is not None and not (valid := weights >= 0).all():
-            raise GaussmixError(
-                f"Row {sheet.rows[valid.argmin()]}, column {name!r} is missing or negative. "
-                "Weights count rows; a weight of 0 leaves a row out."
-            )
+        weights = row_weights(sheet, self._flags["sample_weight"])
         if self._binned and (unbounded := np.isnan(sheet.table.values).all(axis=1)).any():
             return np.where(unbounded, 0.0, 1.0 if weights is None else weights)
         return weights
+
+
+def row_weights(sheet: Sheet, name: str | None) -> np.ndarray | None:
+    weights = None if name is None else sheet.numbers(name)
+    if weights is not None and not (valid := weights >= 0).all():
+        raise GaussmixError(
+            f"Row {sheet.rows[valid.argmin()]}, column {name!r} is missing or negative. "
+            "Weights count rows; a weight of 0 leaves a row out."
+        )
+    return weights
 
 
 def _intervals(sheet: Sheet, rows: slice = slice(None)) -> Intervals:

@@ -38,13 +38,13 @@ def write_one(
     appendix |= {"Every candidate": selection.table} if selection else {}
     with folder.writing() as create:
         fit.mixture.save(create(MODEL))
-        _write_table(create(LABELS), _joined(labelling.scored_batches(fit.mixture, source), found.notes))
+        write_table(create(LABELS), with_scores(labelling.scored_batches(fit.mixture, source), found.notes))
         rows, weights, truth = _rows_to_plot(source, found.notes)
         figures = plot.overview(fit, rows, sample_weight=weights, selection=selection, truth=truth)
         if comparison:  # from all rows, like the table beside it
             figures["confusion"].clear()
             plot.confusion(comparison.confusion, ax=figures["confusion"].add_subplot())
-        pictures = [_picture(create, stem, figure, figure.get_label()) for stem, figure in figures.items()]
+        pictures = [saved_picture(create, stem, figure, figure.get_label()) for stem, figure in figures.items()]
         create(REPORT).write_bytes(render(title, found, pictures, appendix))
 
 
@@ -58,8 +58,8 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
         added = labelling.scores_by_group(fits, rows, data.groups)
         parts = [(members, slice(None)) for members in labelling.group_members(data.groups)]
     with folder.writing() as create:
-        _write_table(create(LABELS), _joined([(sheet.frame, added)], found.notes))
-        _write_table(create(FITS), [fits.table.to_polars().fill_nan(None)])
+        write_table(create(LABELS), with_scores([(sheet.frame, added)], found.notes))
+        write_table(create(FITS), [fits.table.to_polars().fill_nan(None)])
         pictures: list[Picture] = []
         for place, (name, fit, (members, columns)) in enumerate(zip(fits.names, fits, parts, strict=True), 1):
             if isinstance(fit, GaussmixError):
@@ -70,13 +70,13 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
                 weights = None if all_weights is None else all_weights[members]
                 figures = plot.overview(fit, Table(rows[members, columns], fit.mixture.columns), sample_weight=weights)
                 stem, figure = next(iter(figures.items()))
-                pictures.append(_picture(create, f"{stem}-{suffix}", figure, f"{name}: {figure.get_label()}"))
+                pictures.append(saved_picture(create, f"{stem}-{suffix}", figure, f"{name}: {figure.get_label()}"))
         if sum(isinstance(fit, Fit) for fit in fits) > _PLOTTED_FITS:
             found.notes.append(f"Only the first {_PLOTTED_FITS} fits are plotted.")
         create(REPORT).write_bytes(render(title, found, pictures, {}))
 
 
-def _joined(parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]], notes: list[str]) -> Iterator[pl.DataFrame]:
+def with_scores(parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]], notes: list[str]) -> Iterator[pl.DataFrame]:
     for index, (frame, added) in enumerate(parts):
         if index == 0 and (renamed := labelling.renamings(frame.columns, added.columns)):
             old, new = next(iter(renamed.items()))
@@ -85,7 +85,7 @@ def _joined(parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]], notes: list[str]
         yield labelling.beside(frame, added)
 
 
-def _write_table(path: Path, frames: Iterable[pl.DataFrame]) -> None:
+def write_table(path: Path, frames: Iterable[pl.DataFrame]) -> None:
     with path.open("wb") as stream:
         write_csv(frames, stream, for_excel=True)
 
@@ -115,7 +115,7 @@ def _rows_to_plot(source: Input, notes: list[str]) -> tuple[Table | Intervals, n
     return (Table(kept[1], source.names), None if weights is None else kept[2], None if truth is None else kept[3])
 
 
-def _picture(create: Create, stem: str, figure: Figure, caption: object) -> Picture:
+def saved_picture(create: Create, stem: str, figure: Figure, caption: object) -> Picture:
     path = create(f"{stem}.png")
     figure.savefig(path, dpi=150)
     return Picture(str(caption), path.read_bytes(), figure.get_figheight() > _TALL_INCHES)
