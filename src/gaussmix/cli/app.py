@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from . import profiles_command
 from .flags import (
     MODEL,
     OUTPUT,
@@ -144,3 +145,6 @@ def sample(
         from .applying import run_sample
 
         run_sample(model, n, seed, out)
+
+
+app.command(epilog=profiles_command.EXAMPLES)(profiles_command.profiles)
