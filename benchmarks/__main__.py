@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import features, growth, quality, startup, steps, variational
+from . import features, growth, profiles, quality, startup, steps, variational
 from .corpus import scores
 from .report import Request, machine
 
@@ -18,6 +18,7 @@ SUITES = {
     "features": features.run,
     "variational": variational.run,
     "growth": growth.run,
+    "profiles": profiles.run,
     "startup": startup.run,
 }
 
