@@ -153,7 +153,8 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
                 beaten.update([key] if scores.max() >= _SAME else [])
         report(Progress("Fitting", next(done), len(needed)))
 
-    each(fit_one, needed, survey.threads)
+    threads = survey.threads if survey.whole else 1  # a large fit uses them all by itself
+    each(fit_one, needed, threads)
     if not fits.keys() & rows.keys():
         raise GaussmixError("No model could be fitted. ", rejected[keys[0]])
     tested = [(code, k) for code, k in nulls if not rejected.keys() & {(code, k), (code, k + 1)}]
@@ -164,7 +165,7 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
         rows[key]["blrt_p"], rows[key]["replicates"] = compare_fits(survey, fits[null], fits[key], replicates)
         report(Progress("Ratio tests", next(done), len(tested)))
 
-    each(test_one, sorted(tested, key=lambda key: -key[1]), survey.threads)
+    each(test_one, sorted(tested, key=lambda key: -key[1]), threads)
     for key, row in rows.items():
         row["status"] = "failed" if key not in fits else "degenerate" if key in rejected else "sound"
     study = Profiles(

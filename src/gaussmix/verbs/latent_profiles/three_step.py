@@ -77,7 +77,7 @@ def _why_not_refitted(fit: Fit, n: float) -> str | None:
 
 
 def _through_the_fit(fit: Fit, assignment: Assignment) -> Floats:
-    """Each row's influence on `Assignment.joint` through the fit (Bakk, Oberski and Vermunt, 2014).
+    """Each row's influence on `Assignment.joint` through the fit.
 
     It is the row's score times the inverse information times the gradient of an entry. The last two factors are how
     the fit moves when that entry is added to its objective, as it is by labelling a little of each row's weight. So a
