@@ -9,6 +9,7 @@ import numpy as np
 from .checks import Floats, Integers, plural
 from .display import Listing, Summarised
 from .model.constraints import Constraints
+from .model.law.student import Tails
 from .model.mixture import Mixture
 from .model.prior import Prior
 from .model.structure.table import ALIASES
@@ -33,6 +34,7 @@ class Provenance(NamedTuple):
     resolution: Floats
     regularised: bool
     verdicts: Integers
+    tails: Tails | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +43,7 @@ class Fit(Summarised):
 
     mixture: Mixture
     covariance: str
-    """The family, as mclust's code."""
+    """The family, as mclust's code, or lowrank."""
     n: float
     """The rows that were used, or their total frequency; with sampling weights, their effective number."""
     loglik: float
@@ -109,9 +111,10 @@ class Fit(Summarised):
 
     def summary(self) -> list[str | Listing]:
         alias = next((f" ({name.lower()})" for name, code in ALIASES.items() if code == self.covariance), "")
+        alias += f" (rank {self.mixture.rank})" if self.mixture.rank else ""
         return [
-            f"Gaussian mixture: {plural(self.k, 'component')}, covariance {self.covariance}{alias}, "
-            f"{plural(self.n, 'row')}, {plural(self.mixture.d, 'column')}",
+            f"{self.mixture.composition.law.title} mixture: {plural(self.k, 'component')}, "
+            f"covariance {self.covariance}{alias}, {plural(self.n, 'row')}, {plural(self.mixture.d, 'column')}",
             f"Log-likelihood {self.loglik:.4f}, BIC {self.bic:.2f}, {plural(self.n_params, 'parameter')}, "
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",

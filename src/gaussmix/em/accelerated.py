@@ -75,8 +75,9 @@ def _after_a_fall(run: Run) -> None:
     if measure_step(run.history, run.current, run.image, run.densities) < _IMMATERIAL:
         run.status = CONVERGED
     elif run.model.update_tol > _TIGHTEST:
-        run.model.update_tol = _TIGHTEST
+        run.model.update_tol, run.model.textbook = _TIGHTEST, True
         maximise(run.model, run.accepted, run.current, run.image)
+        run.model.textbook = False
         try_image(run, False)
     else:
         run.status = COLLAPSED if run.stage in (EXACT, RELEASED) else STALLED

@@ -63,14 +63,7 @@ def parameters_of(records: Floats, size: Size) -> Floats:
 
 
 def components_of(records: Floats, problem: Problem) -> Components:
-    size = problem.size
-    values, leading, means = parameters_of(records, size), records.shape[:-1], size.k + size.noise
-    covariances = means + size.k * size.d
-    return problem.components(
-        values[..., :means],
-        values[..., means:covariances].reshape(*leading, size.k, size.d),
-        values[..., covariances:].reshape(*leading, *size.covariance_shape),
-    )
+    return problem.components(parameters_of(records, problem.size))
 
 
 @routine

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.records import NO_SLOPES, Cells, Size
+from ..kernels.records import NO_SLOPES, Cells, Size, divided
 from ..kernels.sweep import CUTOFF
 from ..model.components import Components
 from ..model.constraints import Bindings
 from ..model.law.normal import Normal
+from ..model.law.student import Student, Tails
 from ..model.mixing.noise import Noise
 from ..model.mixing.weights import Mixing
 from ..model.prior import PseudoRows
@@ -33,10 +34,13 @@ class Problem(NamedTuple):
     bindings: Bindings | None = None
     slopes: Floats = NO_SLOPES  # of the sums that the rows bring
     design_effect: float = 1  # see `Sample.design_effect`
+    tails: Tails | None = None  # for Student's t
+    powers: int = 0  # of a transform, which are estimated around the runs
 
     @property
     def size(self) -> Size:
-        return Size(self.k, self.d, self.family.form, self.noise is not None, self.cells)
+        form, rank = self.family.form, self.family.rank
+        return Size(self.k, self.d, form, self.noise is not None, self.cells, self.tails is not None, rank)
 
     @property
     def pooled_span(self) -> int:
@@ -57,15 +61,25 @@ class Problem(NamedTuple):
         k, d = self.k, self.d
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)
         spread = self.family.parameter_count(covariances, d) if covariances else 0
+        spread += self.powers + (self.tails.parameter_count(k) if self.tails else 0)
         return Mixing.parameter_count(weights, self.noise is not None) + Normal.parameter_count(means, d) + spread
 
     def roles(self, labelled: int) -> list[Hashable]:
         """Equal for the components that neither labels nor constraints tell apart."""
         return [j if j < labelled else self.bindings and self.bindings.role(j) for j in range(self.k)]
 
-    def components(self, proportions: Floats, means: Floats, covariances: Floats) -> Components:
-        """From the arrays of `Parameters`."""
-        return Components(Mixing(proportions, self.noise), Normal(means, self.family.storage(covariances)))
+    def components(self, values: Floats) -> Components:
+        """From `Parameters.values`, before which may come an axis of replicates."""
+        proportions, means, covariances, loadings, tails = divided(values, self.size.parameter_shapes)
+        spread = self.family.covariances(covariances, loadings)
+        law = Student(means, spread, self.tails.df_of(tails)) if self.tails else Normal(means, spread)
+        return Components(Mixing(proportions, self.noise), law)
+
+    def values(self, start: Components) -> Floats:
+        """As `Parameters.values`, from any storage and law."""
+        means, spread = start.law.means, self.family.holding(start.law.covariances)
+        law = Student(means, spread, self.tails.starting_df(start.law)) if self.tails else Normal(means, spread)
+        return Components(start.mixing, law).values
 
     def start_at(self, means: Floats, variances: Floats) -> Components:
         """Equal weights, and the same variances for all."""

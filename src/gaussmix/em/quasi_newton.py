@@ -64,7 +64,7 @@ def _apply_information(
     history: History, at: Parameters, densities: Densities, change: Parameters, result: Parameters
 ) -> float:
     """result = the complete-data information times `change`. Returns the largest change to one component."""
-    k, d = at.means.shape
+    k, rank, d = at.loadings.shape
     sandwiched, largest = flat(history.squares[1]), 0.0
     for j in range(len(at.weights)):
         weight = at.weights[j] + history.prior_share
@@ -74,6 +74,9 @@ def _apply_information(
         if j < k:
             precision = stored(densities.precisions, j)
             apply(precision, count, change.means[j], result.means[j])
+            for i in range(j * rank, (j + 1) * rank):
+                along = dot(densities.basis[i], change.means[j], d)
+                add_multiple(result.means[j], -count * along, densities.basis[i], d)
             if j < len(densities.precisions):
                 sandwich(precision, change.covariances[j], history.squares)
             target = flat(result.covariances[j])

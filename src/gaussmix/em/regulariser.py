@@ -76,8 +76,8 @@ def observed_rows(statistics: Statistics, j: int, jointly: bool) -> float:
 
 @routine
 def sample_variance(statistics: Statistics, j: int, c: int) -> float:
-    count = statistics.counts[j]
-    return stored(statistics.second[j], c)[c] / count - (statistics.first[j, c] / count) ** 2
+    scatter = stored(statistics.second[j], c)[c] - statistics.first[j, c] ** 2 / statistics.masses[j]
+    return scatter / statistics.counts[j]
 
 
 @routine
@@ -135,10 +135,10 @@ def _pool(regulariser: Regulariser, model: Model, statistics: Statistics, trust:
     pooled, d, n = model.pseudo_covariance, len(regulariser.resolution), 1e-300
     fill(flat(pooled), 0.0)
     for j in range(len(model.pseudo_rows)):
-        first, count = statistics.first[j], statistics.counts[j] + 1e-300
-        n += count
+        first, mass = statistics.first[j], statistics.masses[j] + 1e-300
+        n += statistics.counts[j]
         for i in range(d):
-            row, second, shift = stored(pooled, i), stored(statistics.second[j], i), first[i] / count
+            row, second, shift = stored(pooled, i), stored(statistics.second[j], i), first[i] / mass
             for c in range(first_stored(pooled, i), i + 1):
                 row[c] += second[c] - shift * first[c]
     for i in range(d):

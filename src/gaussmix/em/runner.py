@@ -7,12 +7,14 @@ import numpy as np
 
 from ..kernels.float32 import in_float32
 from ..kernels.pruning import prune
-from ..kernels.records import NO_ROWS, Parameters, Rows, Size, new_densities, new_parameters, new_statistics
+from ..kernels.records import NO_ROWS, Rows, Size, new_densities, new_parameters, new_statistics
 from ..kernels.scratch import ScratchPool, pool_for
 from ..kernels.sweep import new_sweep
 from ..model.components import Components
+from ..model.law.tails import update_tails
 from ..model.law.update import log_prior
 from ..model.mixing.noise import set_noise
+from ..model.structure.loadings import update_loadings
 from ..model.structure.table import BY_CODE
 from ..model.ties import tie_covariances, tie_means
 from ..model.workspace import Model, Ties
@@ -57,6 +59,10 @@ class Runner:
             volumes=np.zeros(k),
             vectors=np.zeros((2, d)),
             squares=np.zeros((2, *stored)),
+            update_loadings=update_loadings if size.rank else None,
+            update_tails=update_tails if size.heavy else None,
+            basis=np.zeros((size.rank, d)),
+            factor_squares=np.zeros((3, size.rank, size.rank)),
         )
         self._size, self._storage, self.sweep = size, family.storage, new_sweep(size)
         self._problem: Problem | None = None
@@ -75,7 +81,7 @@ class Runner:
             precision_diagonals=np.zeros((k, d)),
         )
         run.trial.axes, run.trial.spectra = model.axes, model.spectra
-        self.sweep.densities = run.densities
+        self.sweep.densities, model.gradient = run.densities, run.history.gradient
 
     def run(
         self,
@@ -93,12 +99,12 @@ class Runner:
                 run.trace = np.resize(run.trace, 2 * len(run.trace))
             self._burst(rows, float32)
             if watch and run.status == RUNNING and run.steps >= 0:
-                watch(run.steps, run.objective, _components(problem, run.current))
+                watch(run.steps, run.objective, problem.components(run.current.values.copy()))
         return self.outcome(problem)
 
     def begin(self, problem: Problem, rows: Rows, start: Components, stopping: Stopping) -> Run:
         self.set_up(problem, rows, stopping)
-        self.place(start)
+        self.place(problem, start)
         self.state.trace = np.empty(2 * _BURST_STEPS)
         begin(self.state)
         return self.state
@@ -108,9 +114,8 @@ class Runner:
         keep(self.state, self.record)
         return Outcome.of(self.record.values, problem, self.state.trace)
 
-    def place(self, start: Components) -> None:
-        trial = self.state.trial
-        trial.weights[:], trial.means[:], trial.covariances[:] = start.arrays(self._storage)
+    def place(self, problem: Problem, start: Components) -> None:
+        self.state.trial.values[:] = problem.values(start)
 
     def set_up(self, problem: Problem, rows: Rows, stopping: Stopping) -> None:
         run, sweep = self.state, self.sweep
@@ -123,8 +128,8 @@ class Runner:
         run.accelerate_below, run.stops_if_empty = stopping.accelerate_below, stopping.stops_if_empty
         run.first_stage, run.releases = stopping.first_stage if problem.ridge is None else RIDGED, stopping.releases
         run.regulariser.searching, run.regulariser.distrusts_gaps = stopping.searching, not stopping.plain
-        sweep.cutoff = stopping.cutoff
-        sweep.rows, sweep.prune = rows, prune if rows.nearby and problem.k >= _LEAST_PRUNED else None
+        sweep.rows, sweep.cutoff, run.model.textbook = rows, stopping.cutoff, stopping.plain
+        sweep.prune = prune if rows.nearby and problem.k >= _LEAST_PRUNED and self._size.ordinary else None
 
     def _burst(self, rows: Rows | Sweeper, float32: bool) -> None:
         run = self.state
@@ -132,11 +137,9 @@ class Runner:
             iterate(run, self.sweep, min(int(_BURST_COST / (rows.count * self._size.row_cost)) + 1, _BURST_STEPS))
             return
         last = run.steps + 1 == run.max_steps  # gives the reported log-likelihood
-        densities = (
-            in_float32(run.densities, self._storage(run.trial.covariances).variances, self._size)
-            if float32 and not last
-            else None
-        )
+        densities = None
+        if float32 and not last and self._size.ordinary:
+            densities = in_float32(run.densities, self._storage(run.trial.covariances).variances, self._size)
         run.statistics.values[:] = rows(run.densities if densities is None else densities)
         advance(run)
 
@@ -148,6 +151,8 @@ class Runner:
         regulariser.design_effect, regulariser.ridge = problem.design_effect, problem.ridge or 0.0
         if problem.family.spherical and problem.d > 1:  # a sphere is resolved by its finest column
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
+        if problem.tails:
+            model.equal_tails, (model.least_tail, model.most_tail) = problem.tails.equal, problem.tails.bounds
         set_noise(run.densities, problem.noise)
         run.densities.slopes = problem.slopes
         model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior or _NO_PRIOR
@@ -161,7 +166,3 @@ class Runner:
 def lend_runner(problem: Problem, pool: ScratchPool | None = None) -> AbstractContextManager[Runner]:
     size = problem.size
     return (pool or pool_for(size)).lend(Runner, size, problem.family.code)
-
-
-def _components(problem: Problem, parameters: Parameters) -> Components:
-    return problem.components(parameters.weights.copy(), parameters.means.copy(), parameters.covariances.copy())

@@ -3,9 +3,10 @@
 import math
 
 from ..compiled.routines import routine
-from ..compiled.views import flat
-from .matrices import add_multiple, cholesky, copy, fill, invert_lower, multiply, transpose
+from ..compiled.views import Matrix, Vector, flat
+from .matrices import add_multiple, cholesky, copy, dot, fill, invert_lower, multiply, premultiply, transpose
 from .records import Densities, Parameters
+from .student import find_tail_terms
 
 LOG_TWO_PI = math.log(2 * math.pi)
 # A shared basis measures rows from one origin, which costs digits when the means are many widths from it.
@@ -42,7 +43,15 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
         densities.constants[j] = math.log(weights[j]) - (log_determinant + d * LOG_TWO_PI) / 2
     if parameters.noise:
         densities.constants[k] = math.log(weights[k]) + densities.noise_log_density
+    for j in range(len(parameters.tails)):
+        densities.tails[j] = parameters.tails[j]
+        find_tail_terms(parameters.tails[j], 0 if densities.incomplete else d, densities.tail_terms[j])
     densities.inverted = densities.diagonal
+    fill(densities.origin, 0.0)
+    for j in range(k if len(densities.basis) else 0):
+        add_multiple(densities.origin, 1 / k, parameters.means[j], d)
+    if parameters.loadings.shape[1]:
+        return _prepare_factors(parameters, densities)
     has_basis = len(densities.basis) > 0 and (densities.tied or len(parameters.axes) > 0)
     densities.shared = has_basis and _share_basis(parameters, densities)
     if densities.incomplete:
@@ -55,9 +64,6 @@ def _share_basis(parameters: Parameters, densities: Densities) -> bool:
     k, d = parameters.means.shape
     origin, basis = densities.origin, densities.basis
     copy(flat(densities.factors[0] if densities.tied else parameters.axes[0]), flat(basis))
-    fill(origin, 0.0)
-    for j in range(k):
-        add_multiple(origin, 1 / k, parameters.means[j], d)
     for j in range(k):
         for i in range(d):
             centre = 0.0
@@ -68,6 +74,37 @@ def _share_basis(parameters: Parameters, densities: Densities) -> bool:
             if not abs(centre * scale) < _FARTHEST_SHARED:
                 return False
     return True
+
+
+@routine
+def _prepare_factors(parameters: Parameters, densities: Densities) -> bool:
+    (k, rank, d), basis = parameters.loadings.shape, densities.basis
+    for j in range(k):
+        log_determinant = whiten_loadings(
+            parameters.loadings[j], parameters.covariances[j, 0], basis, j * rank, densities.scratch
+        )
+        if not math.isfinite(log_determinant):
+            return False
+        densities.constants[j] -= log_determinant / 2
+        for i in range(j * rank, (j + 1) * rank):
+            densities.factor_centres[i] = dot(basis[i], parameters.means[j], d) - dot(basis[i], densities.origin, d)
+    return True
+
+
+@routine
+def whiten_loadings(loadings: Matrix, variances: Vector, basis: Matrix, first: int, root: Matrix) -> float:
+    """With L Lᵀ = I + W Ψ⁻¹ Wᵀ, set `root` to L⁻¹ and the basis from row `first` to L⁻¹ W Ψ⁻¹. Returns log det L Lᵀ."""
+    rank, d = loadings.shape
+    for a in range(rank):
+        row = basis[first + a]
+        for c in range(d):
+            row[c] = loadings[a, c] / variances[c]
+        for b in range(rank):
+            root[a, b] = dot(row, loadings[b], d) + (a == b) if b <= a else 0.0
+    log_determinant = cholesky(root, root)
+    invert_lower(root)
+    premultiply(root, basis, first, False)
+    return log_determinant
 
 
 @routine

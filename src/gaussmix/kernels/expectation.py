@@ -7,8 +7,8 @@ from ..compiled.routines import routine
 from ..compiled.views import LaneMatrix, LaneVector, stored
 from .records import CHUNK, CHUNK_VECTORS, ENTROPY, LOGLIK, MAP_ENTROPY, Sweep, Tile
 
-_PANEL_ROWS = 4
-_PANEL = Shape(_PANEL_ROWS, CHUNK_VECTORS)
+PANEL_ROWS = 4
+PANEL = Shape(PANEL_ROWS, CHUNK_VECTORS)
 _PAIR = Shape(2, CHUNK_VECTORS)
 
 
@@ -18,7 +18,7 @@ def full_log_density(
 ) -> None:
     """constant - |factor (x - mean)|^2 / 2, for a lower triangular factor."""
     strip, d = tile.strip, len(factor)
-    ragged = d % _PANEL_ROWS  # taken from the top of the triangle, where rows are short
+    ragged = d % PANEL_ROWS  # taken from the top of the triangle, where rows are short
     for t in range(0, tile.padded, span(x, CHUNK)):
         for c in range(d):
             store(strip, (c, 0), load(x, (c, t), CHUNK) - mean[c])
@@ -28,10 +28,10 @@ def full_log_density(
             for c in range(i + 1):
                 z += factor[i, c] * load(strip, (c, 0), CHUNK)
             distance += z * z
-        for i in range(ragged, d, _PANEL_ROWS):
-            panel = zeros(x, _PANEL)
-            for c in range(i + _PANEL_ROWS):
-                panel += spread(factor, (i, c), _PANEL) * load(strip, (c, 0), CHUNK)
+        for i in range(ragged, d, PANEL_ROWS):
+            panel = zeros(x, PANEL)
+            for c in range(i + PANEL_ROWS):
+                panel += spread(factor, (i, c), PANEL) * load(strip, (c, 0), CHUNK)
             distance += sum_rows(panel * panel)
         store(result, t, finite(constant - 0.5 * distance))
     allow_interrupt(tile.padded * d * d)
@@ -86,10 +86,10 @@ def shared_log_densities(sweep: Sweep) -> None:
         return
     x, origin, basis, d = tile.x, densities.origin, densities.basis, len(sweep.rows.columns)
     for t in range(0, tile.padded, span(x, CHUNK)):
-        for i in range(0, d, _PANEL_ROWS):
-            panel = zeros(x, _PANEL)
-            for c in range(min(i + _PANEL_ROWS, d) if densities.tied else d):
-                panel += spread(basis, (i, c), _PANEL) * (load(x, (c, t), CHUNK) - origin[c])
+        for i in range(0, d, PANEL_ROWS):
+            panel = zeros(x, PANEL)
+            for c in range(min(i + PANEL_ROWS, d) if densities.tied else d):
+                panel += spread(basis, (i, c), PANEL) * (load(x, (c, t), CHUNK) - origin[c])
             store(tile.altered, (i, t), panel)
     allow_interrupt(tile.padded * d * d)
     diagonal_log_density(sweep, tile.altered, 0, tile.live_components)
@@ -112,6 +112,9 @@ def find_log_densities(sweep: Sweep) -> None:
         for t in range(0, tile.padded, step):
             store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
     sweep.log_densities(sweep)
+    if sweep.widen_tails and not densities.incomplete:
+        for j in range(k):
+            sweep.widen_tails(sweep, j, result[j], 0, tile.padded, len(sweep.rows.columns))
     # A lone class takes every row, whatever its label: that is how the moments of labelled rows are found.
     for t in range(tile.count if len(labels) and classes > 1 else 0):
         label = labels[tile.ids[t]]

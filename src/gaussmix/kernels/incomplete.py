@@ -10,24 +10,28 @@ import math
 import numpy as np
 
 from ..compiled.blocks import load, span, store, zeros
-from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
-from ..compiled.views import Indices, Matrix, Vector, stored
+from ..compiled.views import Indices, Vector, stored
 from .densities import LOG_TWO_PI
 from .expectation import diagonal_log_density, full_log_density
-from .matrices import add_multiple
+from .matrices import add_multiple, copy, invert
 from .moments import add_moments, weigh
-from .records import CHUNK, Gaps, Sweep
+from .records import CHUNK, Form, Gaps, Size, Sweep
 from .relations import MOST_RELATED
 
 
-def new_gaps(d: int, rows: int, diagonal: bool) -> Gaps:
+def new_gaps(size: Size, rows: int) -> Gaps:
+    d, rank = size.d, size.rank
     return Gaps(
         run_ends=np.zeros(rows, np.int64),
         missing=np.zeros((rows + 1) * d, np.int64),
         missing_ends=np.zeros(rows, np.int64),
-        conditional=np.zeros((0, 0) if diagonal else (d, d)),
+        conditional=np.zeros((0, 0) if size.form == Form.DIAGONAL else (d, d)),
         explained=np.zeros((min(d, MOST_RELATED), d)),
+        observed=np.zeros(rows, np.int64),
+        lost=np.zeros((rank, d)),
+        kept=np.zeros((rank, rank)),
+        regressions=np.zeros((rank, d)),
     )
 
 
@@ -49,29 +53,6 @@ def _find_runs(sweep: Sweep) -> None:
             runs += 1
         gaps.run_ends[runs - 1] = t + 1
     gaps.runs = runs
-
-
-@routine
-def _invert(matrix: Matrix, size: int) -> float:
-    """Invert the leading block of a positive definite matrix in place, and return its log det."""
-    log_determinant, pending = 0.0, 1.0  # pivots share a log while their product is safe
-    for p in range(size):
-        pivot_row = matrix[p]
-        pending *= pivot_row[p]
-        if p == size - 1 or not 1e-20 < pending < 1e20:
-            log_determinant, pending = log_determinant + math.log(pending), 1.0
-        reciprocal = 1 / pivot_row[p]
-        pivot_row[p] = 1.0
-        for c in range(size):
-            pivot_row[c] *= reciprocal
-        for i in range(size):
-            if i != p:
-                factor = matrix[i, p]
-                matrix[i, p] = 0.0
-                for c in range(size):
-                    matrix[i, c] -= factor * pivot_row[c]
-        allow_interrupt(size * size)
-    return log_determinant
 
 
 @routine
@@ -142,7 +123,7 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
     for a in range(correlated):
         for b in range(gaps):
             conditional[a, b] = precision[missing[first + a], missing[first + b]]
-    log_determinant = _invert(conditional, correlated)
+    log_determinant = invert(conditional, correlated)
     for a in range(gaps - correlated):
         log_determinant += math.log(densities.precision_diagonals[j, missing[first + a]])
     # A chunk may spill into later runs, which overwrite it.
@@ -161,6 +142,8 @@ def _fill_run(sweep: Sweep, j: int, start: int, stop: int, first: int, gaps: int
             for b in range(gaps):
                 value -= conditional[a, b] * load(pull, (b, 0), CHUNK)
             store(filled, (missing[first + a], t), value)
+    if sweep.fill_from_factors and gaps:
+        log_determinant += sweep.fill_from_factors(sweep, j, start, stop, first, gaps)
     sweep.gaps.known_sums = 0
     for r in range(sweep.rows.sums.shape[1]):
         if not math.isnan(sweep.rows.sums[tile.ids[start], r]):
@@ -179,6 +162,7 @@ def incomplete_log_densities(sweep: Sweep) -> None:
             stop, last = gaps.run_ends[run], gaps.missing_ends[run]
             if j < k:
                 correction = ((last - first) * LOG_TWO_PI - _fill_run(sweep, j, start, stop, first, last - first)) / 2
+                gaps.observed[run] = len(sweep.rows.columns) - (last - first) + gaps.known_sums
             else:
                 correction = _noise_correction(sweep, start, first, last)
             for t in range(start, stop, span(corrections, CHUNK)):
@@ -188,8 +172,15 @@ def incomplete_log_densities(sweep: Sweep) -> None:
         if j < k and not densities.diagonal:
             factor = stored(densities.factors, j)
             full_log_density(tile, tile.altered, densities.means[j], factor, densities.constants[j], result)
+        elif j < k and sweep.factor_log_density:
+            sweep.factor_log_density(sweep, tile.altered, j, j + 1)
         elif j < k:
             diagonal_log_density(sweep, tile.altered, j, j + 1)
+        if j < k and sweep.widen_tails:
+            copy(result, tile.sums)
+            for run in range(gaps.runs):
+                start = gaps.run_ends[run - 1] if run else 0
+                sweep.widen_tails(sweep, j, tile.sums, start, gaps.run_ends[run], gaps.observed[run])
         for t in range(0, tile.padded, span(result, CHUNK)):
             store(result, t, load(result, t, CHUNK) + load(corrections, t, CHUNK))
 
@@ -220,6 +211,10 @@ def fill_in(sweep: Sweep, j: int) -> None:
                     second[column, missing[first + b]] += count * gaps.conditional[a, b]
             else:
                 second[0, column] += count / sweep.densities.precision_diagonals[j, column]
+            for i in range(len(gaps.regressions)):
+                moment = count * gaps.regressions[i, a]
+                sweep.statistics.sketches[j, i, column] += moment
+                second[0, column] += moment * gaps.lost[i, a] / sweep.densities.precision_diagonals[j, column]
             for i in range(gaps.known_sums):
                 for b in range(0 if len(gaps.conditional) else a, a + 1):
                     at = column if len(gaps.conditional) else 0

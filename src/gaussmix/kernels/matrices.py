@@ -115,3 +115,39 @@ def invert_lower(factor: Matrix) -> None:
             coefficient = -row[c] * row[i]
             row[c] = 0.0
             add_multiple(row, coefficient, factor[c], c + 1)
+
+
+@routine
+def invert(matrix: Matrix, size: int) -> float:
+    """Invert the leading block of a positive definite matrix in place, and return its log det."""
+    log_determinant, pending = 0.0, 1.0  # pivots share a log while their product is safe
+    for p in range(size):
+        pivot_row = matrix[p]
+        pending *= pivot_row[p]
+        if p == size - 1 or not 1e-20 < pending < 1e20:
+            log_determinant, pending = log_determinant + math.log(pending), 1.0
+        reciprocal = 1 / pivot_row[p]
+        pivot_row[p] = 1.0
+        for c in range(size):
+            pivot_row[c] *= reciprocal
+        for i in range(size):
+            if i != p:
+                factor = matrix[i, p]
+                matrix[i, p] = 0.0
+                for c in range(size):
+                    matrix[i, c] -= factor * pivot_row[c]
+        allow_interrupt(size * size)
+    return log_determinant
+
+
+@routine
+def premultiply(triangle: Matrix, rows: Matrix, first: int, upper: bool) -> None:
+    """Multiply the rows from `first` by a triangular matrix, in place."""
+    count, length = len(triangle), rows.shape[1]
+    for turn in range(count):
+        i = turn if upper else count - 1 - turn
+        row, diagonal = rows[first + i], triangle[i, i]
+        for c in range(length):
+            row[c] *= diagonal
+        for other in range(i + 1 if upper else 0, count if upper else i):
+            add_multiple(row, triangle[i, other], rows[first + other], length)

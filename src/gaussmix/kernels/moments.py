@@ -64,7 +64,7 @@ def _add_scatter(
 
 
 @routine
-def _add_squares(
+def add_squares(
     x: LaneMatrix, r: LaneVector, start: int, count: int, mean: LaneVector, first: Vector, second: Vector
 ) -> None:
     d = len(mean) - PAD
@@ -120,6 +120,11 @@ def _pack(tile: Tile, x: LaneMatrix, d: int, r: LaneVector, start: int, count: i
 @routine
 def add_moments(sweep: Sweep, j: int, x: LaneMatrix, sharing: int) -> None:
     """Component j's first and second moments. Where few rows have a share in it, only those are visited."""
+    if sweep.discount_far_rows:
+        sweep.discount_far_rows(sweep, j)
+    if sweep.add_sketch:
+        sweep.add_sketch(sweep, j, x, sharing)
+        return
     tile, mean, r, d = sweep.tile, sweep.densities.means[j], sweep.tile.posteriors[j], len(sweep.rows.columns)
     first, second, lanes = sweep.statistics.first[j], sweep.statistics.second[j], span(x, VECTOR)
     diagonal = len(second) == 1
@@ -143,7 +148,7 @@ def add_moments(sweep: Sweep, j: int, x: LaneMatrix, sharing: int) -> None:
             _pack(tile, x, d, r, start, length)
             rows, shares, at = tile.packed, tile.packed_weights, 0
         if diagonal:
-            _add_squares(rows, shares, at, length, mean, first, second[0])
+            add_squares(rows, shares, at, length, mean, first, second[0])
         else:
             _add_scatter(tile, rows, shares, at, length, mean, first, second)
 
@@ -183,13 +188,18 @@ def accumulate_pooled(sweep: Sweep) -> None:
         accumulate_each(sweep)
         return
     k, d, x, clustered = len(densities.means), len(sweep.rows.columns), tile.x, tile.weights
+    components = tile.live_count - (tile.live[tile.live_count - 1] == k)
     for i in range(tile.live_count):
         weigh(sweep, tile.live[i])
+        if sweep.discount_far_rows and i < components:
+            sweep.discount_far_rows(sweep, tile.live[i])
     for t in range(0, tile.padded, span(x, CHUNK)):
         for c in range(d):
             store(tile.altered, (c, t), load(x, (c, t), CHUNK) - densities.origin[c])
-        if tile.live[tile.live_count - 1] == k:
-            store(clustered, t, load(clustered, t, CHUNK) - load(tile.posteriors, (k, t), CHUNK))
+        mass = zeros(x, CHUNK)
+        for i in range(components):
+            mass += load(tile.posteriors, (tile.live[i], t), CHUNK)
+        store(clustered, t, mass)
     _add_crossed(sweep, tile.altered, statistics.first)
     unused = statistics.first[k]
     _add_scatter(tile, x, clustered, 0, tile.count, densities.origin, unused, statistics.second[0])
@@ -200,7 +210,7 @@ def recentre_pooled(sweep: Sweep) -> None:
     means, origin, statistics = sweep.densities.means, sweep.densities.origin, sweep.statistics
     second = statistics.second[0]
     for j in range(len(means)):
-        first, count = statistics.first[j], statistics.counts[j]
+        first, count = statistics.first[j], statistics.masses[j]
         for i in range(len(sweep.rows.columns)):
             shift = float(means[j, i]) - origin[i]
             about_origin = first[i]

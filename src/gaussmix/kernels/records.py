@@ -56,6 +56,13 @@ class Size(NamedTuple):
     form: Form
     noise: bool = False
     cells: Cells = Cells.EXACT
+    heavy: bool = False  # the components are Student's t
+    rank: int = 0  # factors that each component has besides its diagonal
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether a log density is one quadratic form, as pruning and the bounds on float32's error assume."""
+        return not (self.heavy or self.rank)
 
     @property
     def covariance_shape(self) -> tuple[int, int, int]:
@@ -63,29 +70,41 @@ class Size(NamedTuple):
         return self.k, 1 if self.form == Form.DIAGONAL else self.d, self.d
 
     @property
+    def parameter_shapes(self) -> tuple[tuple[int, ...], ...]:
+        """Of the arrays that lie end to end in `Parameters.values`."""
+        k, d = self.k, self.d
+        return (k + self.noise,), (k, d), self.covariance_shape, (k, self.rank, d), (k * self.heavy,)
+
+    @property
     def numbers(self) -> int:
-        return math.prod(self.covariance_shape) + self.k * (self.d + 1)
+        """Without the noise's weight."""
+        return math.prod(self.covariance_shape) + self.k * (self.d * (1 + self.rank) + 1 + self.heavy)
 
     @property
     def update_cost(self) -> int:
         """Roughly the arithmetic operations of an M step and its acceleration."""
-        return self.numbers * (500 + 8 * self.covariance_shape[1])
+        return self.numbers * (500 + 8 * (self.covariance_shape[1] + self.rank))
 
     @property
     def row_cost(self) -> int:
         """Roughly the arithmetic operations that a sweep spends on one row."""
         quadratic = {Form.DIAGONAL: 0, Form.TIED: 1}.get(self.form, self.k) * 2 * self.d**2
-        return (quadratic + self.k * (8 * self.d + 80) + 100) * (1 if self.cells == Cells.EXACT else 3)
+        linear = (8 + 2 * self.rank) * self.d + 80 * (1 + self.heavy)
+        return (quadratic + self.k * linear + 100) * (1 if self.cells == Cells.EXACT else 3)
+
+
+def divided(values: NDArray[Any], shapes: tuple[tuple[int, ...], ...]) -> list[NDArray[Any]]:
+    """Consecutive parts of the last axis, in the given shapes."""
+    parts, start, leading = [], 0, values.shape[:-1]
+    for shape in shapes:
+        parts.append(values[..., start : (start := start + math.prod(shape))].reshape(leading + shape))
+    return parts
 
 
 def carve(*shapes: tuple[int, ...]) -> list[NDArray[np.float64]]:
-    """One flat array, followed by consecutive parts of it in the given shapes."""
-    sizes = [math.prod(shape) for shape in shapes]
-    whole, parts, start = np.zeros(sum(sizes)), [], 0
-    for shape, size in zip(shapes, sizes, strict=True):
-        parts.append(whole[start : start + size].reshape(shape))
-        start += size
-    return [whole, *parts]
+    """One flat array, followed by its parts."""
+    whole = np.zeros(sum(map(math.prod, shapes)))
+    return [whole, *divided(whole, shapes)]
 
 
 class Rows(Struct):
@@ -106,20 +125,22 @@ NO_SLOPES: NDArray[Any] = np.zeros((0, 0))
 
 
 class Parameters(Struct):
-    """A mixture inside the loop. `values` holds the weights, means and covariances end to end."""
+    """A mixture inside the loop. `values` holds the arrays from the weights to the tails, end to end."""
 
     values: Vector
     weights: Vector  # with one more for noise
     noise: bool
     means: Matrix
-    covariances: Matrices
+    covariances: Matrices  # for Student's t, the scales; with loadings, the diagonal that is left
+    loadings: Matrices
+    tails: Vector  # 1 over the degrees of freedom
     axes: Matrices  # for families with an orientation: eigenvectors as rows, shared or for each component
     spectra: Matrix  # the variances along those axes
 
 
 def new_parameters(size: Size) -> Parameters:
-    values, weights, means, covariances = carve((size.k + size.noise,), (size.k, size.d), size.covariance_shape)
-    return Parameters(values=values, weights=weights, noise=size.noise, means=means, covariances=covariances)
+    names = "values", "weights", "means", "covariances", "loadings", "tails"
+    return Parameters(noise=size.noise, **dict(zip(names, carve(*size.parameter_shapes), strict=True)))
 
 
 class Densities(Struct):
@@ -144,10 +165,14 @@ class Densities(Struct):
     noise_log_density: float
     noise_log_widths: Vector  # what each missing column adds to that
     slopes: Matrix  # of each of the rows' sums on the columns
+    rank: int
+    factor_centres: LaneVector  # with loadings, `basis` has the rows of each component in turn; these are its means'
+    tails: Vector
+    tail_terms: Matrices  # see `find_tail_terms`
 
 
 def new_densities(size: Size, lane: Any = np.float64) -> Densities:
-    k, d, form, noise, cells = size
+    k, d, form, noise, cells, heavy, rank = size
     incomplete = cells == Cells.INCOMPLETE
     sharing = form in (Form.TIED, Form.ALIGNED) and not incomplete
     diagonal, squares = form == Form.DIAGONAL, (1 if form == Form.TIED else k, d, d)
@@ -160,13 +185,17 @@ def new_densities(size: Size, lane: Any = np.float64) -> Densities:
         precision_diagonals=precision_diagonals,
         diagonal=diagonal,
         origin=np.zeros(d + PAD, lane),
-        basis=np.zeros((d + PAD if sharing else 0, d), lane),
+        basis=np.zeros((d + PAD if sharing else rank and k * rank + PAD, d), lane),
         centres=np.zeros((k, d + PAD), lane),
         scales=scales,
         tied=form == Form.TIED,
         noise_log_widths=np.zeros(d),
         incomplete=incomplete,
-        scratch=np.zeros((0, 0) if diagonal else (d, d)),
+        scratch=np.zeros((rank, rank) if diagonal else (d, d)),
+        rank=rank,
+        factor_centres=np.zeros(k * rank + PAD, lane),
+        tails=np.zeros(k * heavy),
+        tail_terms=np.zeros((k * heavy, d + 1, 2)),
     )
 
 
@@ -183,6 +212,10 @@ class Statistics(Struct):
     first: Matrix
     second: Matrices  # lower triangles, or diagonals; for a tied covariance only their sum is meaningful
     missing: Matrix  # for incomplete rows: the count that lacks each column, and last the count that lacks any
+    sketches: Matrices  # see `factors`
+    masses: Vector  # the sum of the weights in the moments. Those of Student's t have each row's precision in them.
+    tail_scores: Vector
+    tail_information: Vector  # the sum of their squares
 
 
 LOGLIK = 0
@@ -191,12 +224,13 @@ MAP_ENTROPY = 2  # minus the log of each row's largest posterior
 
 
 def new_statistics(size: Size) -> Statistics:
-    k, d, form, noise, cells = size
+    k, d, form, noise, cells, heavy, rank = size
     second = (k, 1, d + PAD) if form == Form.DIAGONAL else (k, d + PAD, d + PAD)
-    values, totals, counts, first, squares, missing = carve(
-        (3,), (k + noise,), (k + PAD, d + PAD), second, (k * (cells == Cells.INCOMPLETE), d + 1)
-    )
-    return Statistics(values=values, totals=totals, counts=counts, first=first, second=squares, missing=missing)
+    missing, sketches = (k * (cells == Cells.INCOMPLETE), d + 1), (k, rank and rank + PAD, d + PAD)
+    *arrays, tails = carve((3,), (k + noise,), (k + PAD, d + PAD), second, missing, sketches, (3, k * heavy))
+    result = Statistics(**dict(zip(Statistics.layout, [*arrays, *tails], strict=True)))
+    result.masses = result.masses if heavy else result.counts
+    return result
 
 
 class Tile(Struct):
@@ -225,6 +259,9 @@ class Tile(Struct):
     packed_weights: LaneVector
     centred: LaneMatrix
     weighted: LaneMatrix
+    factor_scores: LaneMatrix  # for each row of `Densities.basis`
+    row_precisions: LaneMatrix  # for each component of Student's t
+    tail_scores: LaneMatrix
 
 
 def new_tile(size: Size, lane: str) -> Tile:
@@ -266,6 +303,9 @@ def new_tile(size: Size, lane: str) -> Tile:
         centred=short[d : 2 * d],
         weighted=short[2 * d : -1],
         packed_weights=short[-1],
+        factor_scores=scratch(size.rank and size.k * size.rank + PAD, capacity),
+        row_precisions=scratch(size.k * size.heavy, capacity),
+        tail_scores=scratch(size.k * size.heavy, capacity),
     )
 
 
@@ -279,6 +319,10 @@ class Gaps(Struct):
     conditional: Matrix  # the covariance of a run's missing cells, given the others
     explained: Matrix  # for each known sum, a vector whose square that covariance loses
     known_sums: int
+    observed: Indices  # the cells and sums that each run has
+    lost: Matrix  # with loadings: the missing columns of a component's basis
+    kept: Matrix
+    regressions: Matrix
 
 
 class Sweep(Struct):
@@ -293,3 +337,10 @@ class Sweep(Struct):
     log_densities: Callable[[Self], None]
     accumulate: Callable[[Self], None]
     prune: Callable[[Self], None] | None
+    # See `student`.
+    widen_tails: Callable[[Self, int, LaneVector, int, int, int], None] | None
+    discount_far_rows: Callable[[Self, int], None] | None
+    # See `factors`.
+    factor_log_density: Callable[[Self, LaneMatrix, int, int], None] | None
+    add_sketch: Callable[[Self, int, LaneMatrix, int], None] | None
+    fill_from_factors: Callable[[Self, int, int, int, int, int], float] | None

@@ -8,12 +8,14 @@ from .expectation import (
     full_log_densities,
     shared_log_densities,
 )
+from .factors import add_sketch, factor_log_densities, factor_log_density, fill_from_factors
 from .incomplete import accumulate_incomplete, incomplete_log_densities, new_gaps
 from .intervals import accumulate_intervals, interval_log_densities
 from .loading import load_tile
 from .matrices import fill
 from .moments import accumulate_each, accumulate_pooled, recentre_pooled
 from .records import Cells, Form, Size, Sweep, new_statistics, new_tile
+from .student import discount_far_rows, widen_tails
 
 
 @routine
@@ -42,9 +44,14 @@ def new_sweep(size: Size, lane: str = "float64") -> Sweep:
     """Scratch and steps for a sweep. The caller supplies the rows and the densities."""
     sweep = Sweep(tile=new_tile(size, lane), statistics=new_statistics(size), cutoff=CUTOFF[lane])
     log_densities, accumulate = _STEPS[size.form]
+    if size.heavy:
+        sweep.widen_tails, sweep.discount_far_rows = widen_tails, discount_far_rows
+    if size.rank:
+        log_densities, sweep.factor_log_density, sweep.add_sketch = factor_log_densities, factor_log_density, add_sketch
     if size.cells == Cells.INCOMPLETE:
         log_densities, accumulate = incomplete_log_densities, accumulate_incomplete
-        sweep.gaps = new_gaps(size.d, sweep.tile.capacity, size.form == Form.DIAGONAL)
+        sweep.gaps = new_gaps(size, sweep.tile.capacity)
+        sweep.fill_from_factors = fill_from_factors if size.rank else None
     elif size.cells == Cells.INTERVALS:
         log_densities, accumulate = interval_log_densities, accumulate_intervals
     sweep.log_densities, sweep.accumulate = log_densities.variant(lane), accumulate.variant(lane)

@@ -22,9 +22,14 @@ class Components(NamedTuple):
     def of(cls, weights: Floats, means: Floats, covariances: Covariances) -> "Components":
         return cls(Mixing(weights), Normal(means, covariances))
 
+    @property
+    def values(self) -> Floats:
+        """As `Parameters.values`."""
+        return np.concatenate([self.mixing.proportions, *self.law.arrays], axis=None)
+
     def arrays(self, storage: type[Covariances] | None = None) -> tuple[Floats, Floats, Floats]:
-        """For compiled code: the weights, means and covariances of `Parameters`. Only a new storage is a copy."""
-        means, covariances = self.law
+        """The weights, the means and the stored covariances. Only a new storage is a copy."""
+        means, covariances = self.law.means, self.law.covariances
         return self.mixing.proportions, means, (storage.of(covariances) if storage else covariances).values
 
     def take(self, order: Any) -> "Components":

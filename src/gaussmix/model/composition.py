@@ -10,26 +10,32 @@ from ..display import Listing
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from .columns.columns import Columns
+from .columns.transform import Transform
 from .components import Components, Draws
 from .law.correlations import correlation_tables
-from .law.normal import Normal
+from .law.normal import Normal, parse_means
+from .law.student import law_of
 from .law.univariate import Univariate
 from .mixing.weights import Mixing
+from .moments import moments_in_user_units
 from .scoring import Score, Scorer
+from .structure.factors import load_any_covariances
 
 _MOST_SHOWN = 6  # columns
+_REDRAWS = 100
+TABLE_KINDS = ("weight", "median", "mean", "sd", "scale")
 
 
 class Composition:
     def __init__(self, components: Components, columns: Columns | None = None, component_names: Any = None) -> None:
         self.components, (self.mixing, self.law) = components, components
-        (self.k, d), (names, set_aside), box = self.law.means.shape, columns or Columns(), self.mixing.box
+        (self.k, d), (names, set_aside, transform), box = self.law.means.shape, columns or Columns(), self.mixing.box
         if box and len(box.lower) != d:
             raise GaussmixError(f"The noise box has {plural(len(box.lower), 'column')}, and the means have {d}.")
         self.d = d + len(set_aside.columns) if set_aside else d
-        self.columns = Columns(_names(names, self.d, "columns"), set_aside)
+        self.columns = Columns(_names(names, self.d, "columns"), set_aside, transform)
         self.component_names = _names(component_names, self.k, "component_names")
-        for array in components.arrays():
+        for array in (self.mixing.proportions, self.law.means, *self.law.covariances.arrays):
             array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,8 +44,8 @@ class Composition:
     @classmethod
     def load(cls, document: dict[str, Any]) -> "Composition":
         """Each part checks every number, since compiled code trusts them."""
-        law = Normal.load(document)
-        k, d = law.means.shape
+        k, d = (means := parse_means(document["means"])).shape
+        law = law_of(means, load_any_covariances(document, k, d), document.get("df"))
         return cls(Components(Mixing.load(document, k), law), Columns.load(document, d), document["component_names"])
 
     def saved(self) -> dict[str, Any]:
@@ -51,32 +57,56 @@ class Composition:
         """On all the user's columns."""
         return self.law.widened(self.columns.set_aside)
 
+    @property
+    def mean(self) -> Floats:
+        if self.columns.transform:
+            return self.moments()[0]
+        means = np.vstack([self.law.means, self.mixing.box.mean]) if self.mixing.box else self.law.means
+        return self.columns.widen(self.mixing.proportions @ means)
+
     def moments(self) -> tuple[Floats, Floats]:
-        """On the modelled columns."""
-        return self.mixing.moments(self.law.means, self.law.covariances.average(self.mixing.weights))
+        """The mean and covariance of the whole, in the user's columns and units."""
+        (_, set_aside, transform), weights = self.columns, self.mixing.weights
+        if transform:
+            return moments_in_user_units(self.mixing.widened(set_aside), self.wide_law, transform)
+        mean, covariance = self.mixing.moments(self.law.means, self.law.true_covariances.average(weights))
+        return self.columns.widen(mean), set_aside.widen_covariance(covariance) if set_aside else covariance
+
+    @cached_property
+    def untransformed(self) -> "Composition":
+        """The same, for values that are on the transformed scale already."""
+        return Composition(self.components, self.columns._replace(transform=None), self.component_names)
 
     def marginal(self, columns: Integers) -> "Composition":
         return self._on(columns, self.mixing, self.wide_law.marginal(columns))
 
     def conditional(self, given: Integers, values: Floats, rest: Integers) -> "Composition":
-        proportions = self.marginal(given).score(Batch(values[None]), "posteriors")[0]
-        return self._on(
-            rest, self.mixing._replace(proportions=proportions), self.wide_law.conditional(given, values, rest)
-        )
+        known = self.marginal(given)
+        mixing = self.mixing._replace(proportions=known.score(Batch(values[None]), "posteriors")[0])
+        return self._on(rest, mixing, self.wide_law.conditional(given, known.columns.to_model(values), rest))
 
     def sample(self, n: int, generator: np.random.Generator, threads: int, given: Integers | None = None) -> Draws:
         rows, labels = self.components.sample(n, generator, threads, given)
-        return self.columns.widen(rows), labels
+        rows = self.columns.to_user(self.columns.widen(rows))
+        if (transform := self.columns.transform) and len(transform.estimated):
+            for _ in range(_REDRAWS):  # a normal reaches beyond a power's image
+                lost = np.flatnonzero(np.isin(rows[:, transform.estimated], (0, np.inf)).any(axis=1))
+                if len(lost) == 0:
+                    break
+                rows[lost] = transform.inverse(self.untransformed.sample(len(lost), generator, 1, labels[lost])[0])
+        return rows, labels
 
     def univariate(self, method: str) -> Univariate:
         if self.d > 1:
             raise GaussmixError(
                 f"{method} needs one dimension, and the mixture has {self.d}. Take marginal(column) first."
             )
-        noise = self.mixing.noise
-        return Univariate(self.mixing.weights, self.law.means[:, 0], self.law.sds[:, 0], noise and noise.marginal([0]))
+        law, noise = self.law, self.mixing.noise and self.mixing.noise.marginal([0])
+        return Univariate(self.mixing.weights, law.means[:, 0], law.sds[:, 0], noise, law.df, self.columns.transform)
 
     def score(self, batch: Batch, wanted: Score) -> Any:
+        if transform := self.columns.transform:
+            return self._score_transformed(transform, batch, wanted)
         informed, box, set_aside = self.columns.informed(batch), self.mixing.box, self.columns.set_aside
         scores = self._scorer.score(informed, wanted)
         if wanted == "log_density" and box:
@@ -89,7 +119,24 @@ class Composition:
             scores -= set_aside.penalty(batch.values)
         return scores
 
+    def _score_transformed(self, transform: Transform, batch: Batch, wanted: Score) -> Any:
+        """Outside the domain there is no density, and so no label."""
+        batch.refuse_infinities(self.columns.names)
+        if wanted != "log_density":
+            transform.refuse_outside(batch, self.columns.names)
+            return self.untransformed.score(transform.applied(batch), wanted)
+        inside = ~transform.excludes(batch).any(axis=1)
+        scores, batch = np.full(len(inside), -np.inf), batch if inside.all() else batch.take(np.flatnonzero(inside))
+        if inside.any():
+            scores[inside] = self.untransformed.score(transform.applied(batch), wanted) + transform.log_jacobians(batch)
+        return scores
+
     def impute(self, batch: Batch) -> Floats:
+        if transform := self.columns.transform:
+            batch.refuse_infinities(self.columns.names)
+            transform.refuse_outside(batch, self.columns.names)
+            imputed = transform.inverse(self.untransformed.impute(transform.applied(batch)))
+            return np.where(np.isnan(batch.values), imputed, batch.values)
         imputed = self.columns.widen(self._scorer.impute(self.columns.informed(batch)))
         return np.where(np.isnan(batch.values), imputed, batch.values) if self.columns.set_aside else imputed
 
@@ -99,18 +146,23 @@ class Composition:
         if "weight" in kinds:
             table |= {"name": self.component_names} if self.component_names else {}
             table["weight"] = self.mixing.weights.tolist()
-        for kind, values in [("mean", law.means), ("sd", law.sds)]:
+            table |= {} if law.df is None else {"df": law.df.tolist()}
+        parameters = {"median": self.columns.to_user(law.means)} if self.columns.transform else {}
+        parameters |= {"mean": law.means, "sd" if law.df is None else "scale": law.sds}
+        for kind, values in parameters.items():
             for c in range(min(self.d, most_columns) if kind in kinds else 0):
                 table[kind if self.d == 1 else f"{kind} {names[c] if names else c}"] = values[:, c].tolist()
         return Listing(table)
 
     def summary(self) -> list[str | Listing]:
-        tables = [("weight", "mean", "sd")] if self.d <= 2 else [("weight", "mean"), ("sd",)]
+        tables: list[tuple[str, ...]]
+        tables = [("weight", "median"), ("mean",)] if self.columns.transform else [("weight", "mean")]
+        tables = [TABLE_KINDS] if self.d <= 2 else [*tables, ("sd", "scale")]
         parts: list[str | Listing] = [self.table(kinds, _MOST_SHOWN) for kinds in tables]
         parts += correlation_tables(self.wide_law.covariances, (self.columns.names or range(self.d))[:_MOST_SHOWN])
         if self.d > _MOST_SHOWN:
             parts.append(f"The tables show the first {_MOST_SHOWN} of {self.d} columns.")
-        parts += self.mixing.summary()
+        parts += [*self.columns.scales(), *self.mixing.summary()]
         if self.d == 1 and self.k > 1:
             cuts = ("none" if np.isnan(cut) else f"{cut:.6g}" for cut in self.univariate("summary").thresholds())
             parts.append(f"Thresholds: {', '.join(cuts)}")
@@ -121,9 +173,8 @@ class Composition:
         return Scorer(self.components, self.columns)
 
     def _on(self, columns: Integers, mixing: Mixing, law: Normal) -> "Composition":
-        names, set_aside = self.columns
-        components = Components(mixing.widened(set_aside).marginal(columns), law)
-        return Composition(components, Columns(names and tuple(names[c] for c in columns)), self.component_names)
+        components = Components(mixing.widened(self.columns.set_aside).marginal(columns), law)
+        return Composition(components, self.columns.take(columns), self.component_names)
 
 
 def _names(names: Any, count: int, what: str) -> tuple[str, ...] | None:

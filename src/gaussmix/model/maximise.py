@@ -3,6 +3,7 @@
 from ..compiled.routines import routine
 from ..kernels.matrices import copy
 from ..kernels.records import Parameters, Statistics
+from .law.tails import restrict_tails
 from .law.update import TINY, update_means, update_scatters
 from .mixing.update import update_weights
 from .structure.updates import restrict
@@ -15,7 +16,11 @@ def maximise(model: Model, statistics: Statistics, current: Parameters, result: 
     update_weights(model.weight_ties, statistics.counts, result.weights)
     update_means(model, statistics, current, result)
     update_scatters(model, statistics, current, result)
+    if model.update_loadings:
+        model.update_loadings(model, statistics, current, result)
     restrict(model, result.covariances)
+    if model.update_tails:
+        model.update_tails(model, statistics, current, result)
 
 
 @routine
@@ -28,3 +33,4 @@ def project(model: Model, parameters: Parameters) -> None:
     for j in range(len(model.shares)):
         model.shares[j] = model.counts[j] + TINY
     restrict(model, parameters.covariances)
+    restrict_tails(model, parameters.tails)

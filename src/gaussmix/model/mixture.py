@@ -20,9 +20,11 @@ from ..tables.table import find_columns
 from ..threads import thread_count
 from . import model_file
 from .columns.columns import Columns
+from .columns.transform import Transform
 from .components import Components, fast_generator
-from .composition import Composition
-from .law.normal import Normal, parse_means
+from .composition import TABLE_KINDS, Composition
+from .law.normal import parse_means
+from .law.student import law_of
 from .lazy import lazily
 from .mixing.noise import Noise
 from .mixing.weights import Mixing
@@ -34,13 +36,17 @@ Column = int | str
 
 
 class Mixture(Summarised):
-    """An immutable mixture of k Gaussians in d dimensions.
+    """An immutable mixture of k components in d dimensions.
 
     Args:
         weights: (k), equal by default.
         means: (k, d); in one dimension a flat list will do.
         covariances: (k, d, d), or one (d, d) matrix for all.
         sds: (k, d), in place of diagonal covariances.
+        df: makes the components Student's t, with these degrees of freedom: (k), or one number for all.
+        scales: the scale matrices of Student's t, in place of covariances.
+        transform: log, logit, asinh or a dict from columns to those; or another mixture's. The other arguments are
+            then on its scale.
         noise: a uniform component; the weights then add up to the rest.
         columns: names by which the columns of named data are matched.
         component_names: the classes that the components stand for.
@@ -61,19 +67,31 @@ class Mixture(Summarised):
         covariances: Any = None,
         *,
         sds: Any = None,
+        df: Any = None,
+        scales: Any = None,
+        transform: Any = None,
         noise: Noise | None = None,
         columns: Sequence[str] | None = None,
         component_names: Sequence[str] | None = None,
     ) -> None:
-        if means is None or (covariances is None) == (sds is None):
-            raise GaussmixError("A Mixture needs means, and either covariances or sds.")
+        if means is None or sum(spread is not None for spread in (covariances, sds, scales)) != 1:
+            raise GaussmixError("A Mixture needs means, and either covariances or sds; with df, scales will do.")
+        if scales is not None and df is None:
+            raise GaussmixError("scales belong to Student's t. Add df, or give covariances.")
         if not isinstance(noise, Noise | None):
             raise GaussmixError(f"noise must be None or gm.Noise(weight, lower, upper), not {noise!r}.")
         centres = parse_means(means)
         k, d = centres.shape
-        spread = parse_sds(sds, k, d) if covariances is None else parse_covariances(covariances, k, d)
-        components = Components(Mixing.parse(weights, k, noise), Normal(centres, spread))
-        self.__setstate__(Composition(components, Columns(cast(Any, columns)), component_names))
+        matrices = covariances if scales is None else scales
+        law = law_of(centres, parse_sds(sds, k, d) if matrices is None else parse_covariances(matrices, k, d), df)
+        if df is not None and scales is None:
+            if (law.df <= 2).any():
+                raise GaussmixError("Up to 2 degrees of freedom, Student's t has no covariance. Give scales.")
+            law = law.at(centres, law.covariances.times(1 - 2 / law.df))
+        components = Components(Mixing.parse(weights, k, noise), law)
+        named = Composition(components, Columns(cast(Any, columns))).columns
+        named = named._replace(transform=Transform.parse(transform, named.names, d))
+        self.__setstate__(Composition(components, named, component_names))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Mixture is immutable. Build a new one.")
@@ -100,22 +118,58 @@ class Mixture(Summarised):
 
     @property
     def sds(self) -> Floats:
-        return _frozen(self.composition.wide_law.sds)
+        return _frozen(np.sqrt(self.composition.wide_law.true_covariances.variances))
 
     @property
     def covariances(self) -> Floats:
+        return _frozen(self.composition.wide_law.true_covariances.matrices)
+
+    @property
+    def distribution(self) -> str:
+        return self.composition.law.name
+
+    @property
+    def df(self) -> Floats | None:
+        """The degrees of freedom of Student's t, (k)."""
+        df = self.composition.law.df
+        return None if df is None else _frozen(df)
+
+    @property
+    def scales(self) -> Floats:
+        """The scale matrices of Student's t, (k, d, d). A normal's are its covariances."""
         return _frozen(self.composition.wide_law.covariances.matrices)
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.composition.columns.transform
+
+    @property
+    def medians(self) -> Floats:
+        """The components' centres in the user's units, (k, d). Without a transform they are the means."""
+        return _frozen(self.composition.columns.to_user(self.means))
+
+    @property
+    def rank(self) -> int | None:
+        """The factors of each low-rank covariance."""
+        return self.composition.law.covariances.rank or None
+
+    @property
+    def loadings(self) -> Floats | None:
+        """(k, d, rank). Their product with themselves is the low-rank part of `scales`."""
+        columns, (_, *loadings) = self.composition.columns, self.composition.law.covariances.arrays
+        if loadings and columns.set_aside:
+            return _frozen(columns.set_aside.widen(loadings[0], linear=True).mT)
+        return _frozen(loadings[0].mT) if loadings else None
 
     @property
     def mean(self) -> Floats:
         """The mean of the whole distribution, (d)."""
-        return self.composition.columns.widen(self.composition.moments()[0])
+        return self.composition.mean
 
     @property
     def covariance(self) -> Floats:
         """The covariance of the whole distribution, (d, d)."""
-        covariance, set_aside = self.composition.moments()[1], self.composition.columns.set_aside
-        return set_aside.widen_covariance(covariance) if set_aside else covariance
+        return self.composition.moments()[1]
 
     def logpdf(self, data: Any) -> Floats:
         """The log density of each row, over its observed cells; for `Intervals`, the log probability."""
@@ -167,7 +221,10 @@ class Mixture(Summarised):
         return mixture_of(self.composition.conditional(given, point, rest))
 
     def impute(self, data: Any) -> Floats:
-        """The rows, (n, d), with each missing cell replaced by its mean given the row's other cells."""
+        """The rows, (n, d), with each missing cell replaced by its mean given the row's other cells.
+
+        With a transform, the mean is taken on its scale and brought back.
+        """
         if is_dask(data):
             return lazily(self.impute, data)
         return self.composition.impute(self._batch(data, points_only=True))
@@ -215,10 +272,11 @@ class Mixture(Summarised):
     @property
     def table(self) -> Listing:
         """Each component's weight, means and standard deviations."""
-        return self.composition.table(("weight", "mean", "sd"), self.d)
+        return self.composition.table(TABLE_KINDS, self.d)
 
     def summary(self) -> list[str | Listing]:
-        title = f"Mixture of {plural(self.k, 'Gaussian')} in {plural(self.d, 'dimension')}"
+        kind = "Gaussian" if self.df is None else "Student t component"
+        title = f"Mixture of {plural(self.k, kind)} in {plural(self.d, 'dimension')}"
         return [title, *self.composition.summary()]
 
     @cached_property
@@ -232,9 +290,9 @@ class Mixture(Summarised):
 
     def _batch(self, data: Any, points_only: bool = False) -> Batch:
         if isinstance(data, Intervals):
-            if points_only or self.noise or self.d > 1:
+            if points_only or self.noise or self.d > 1 or self.df is not None:
                 raise GaussmixError(
-                    "Intervals can only be scored, and only by a one-dimensional mixture without noise."
+                    "Intervals can only be scored, and only by a one-dimensional normal mixture without noise."
                 )
             return data.as_batch()._replace(weights=None)
         scalar = isinstance(data, Real) or (isinstance(data, np.ndarray) and data.ndim == 0)

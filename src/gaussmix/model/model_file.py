@@ -11,7 +11,7 @@ from ..atomic import replacing
 from ..errors import GaussmixError
 from .composition import Composition
 
-FORMAT, VERSION = "gaussmix.mixture", 1
+FORMAT, VERSION = "gaussmix.mixture", 2
 _HEADER = {"format": FORMAT, "version": VERSION}
 
 
@@ -49,9 +49,9 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise GaussmixError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise GaussmixError(f"{path} is not a gaussmix model. Use a file written by Mixture.save or --out.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):  # each only added keys
         raise GaussmixError(
-            f"{path} has format version {document.get('version')!r}, and this gaussmix reads version {VERSION}. "
+            f"{path} has format version {document.get('version')!r}, and this gaussmix reads up to version {VERSION}. "
             "Upgrade gaussmix."
         )
     return document

@@ -72,11 +72,10 @@ class Scorer:
         Blocks(batch.rows(self._columns), size, None, pool).map(job, densities)
 
     def _prepare(self, cells: Cells) -> tuple[Size, Densities, ScratchPool]:
-        components, box = Components(self._mixing, self._law), self._mixing.box
-        k, d = self._law.means.shape
-        size = Size(k, d, self._law.covariances.form, box is not None, cells)
+        law, box, (k, d) = self._law, self._mixing.box, self._law.means.shape
+        size = Size(k, d, law.covariances.form, box is not None, cells, law.df is not None, law.covariances.rank)
         parameters, densities = new_parameters(size), new_densities(size)
-        parameters.weights[:], parameters.means[:], parameters.covariances[:] = components.arrays()
+        parameters.values[:] = Components(self._mixing, law).values
         set_noise(densities, box)
         densities.slopes = self._slopes
         if not prepare(parameters, densities):

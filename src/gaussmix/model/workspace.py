@@ -5,7 +5,7 @@ from typing import Self
 
 from ..compiled.structs import Struct
 from ..compiled.views import Indices, Matrices, Matrix, Vector
-from ..kernels.records import Densities, Parameters
+from ..kernels.records import Densities, Parameters, Statistics
 
 
 class Ties(Struct):
@@ -39,6 +39,14 @@ class Model(Struct):
     prior_count: float
     log_prior: Callable[[Self, Parameters, Densities], float] | None
 
+    update_loadings: Callable[[Self, Statistics, Parameters, Parameters], None] | None
+    update_tails: Callable[[Self, Statistics, Parameters, Parameters], None] | None
+    equal_tails: bool
+    least_tail: float
+    most_tail: float
+    textbook: bool  # take EM's own step, which cannot fall, where there is a bolder one
+    gradient: Parameters  # of the loadings and the tails, whose steps do not show it
+
     constrain_means: Callable[[Self, Vector, Parameters, Parameters], None] | None
     constrain_covariances: Callable[[Self, Matrices], None] | None
     weight_ties: Ties
@@ -55,3 +63,5 @@ class Model(Struct):
     volumes: Vector
     vectors: Matrix
     squares: Matrices
+    basis: Matrix  # of one component's factors
+    factor_squares: Matrices

@@ -14,7 +14,7 @@ _POWER_STEPS = 4  # a rough axis will do, since EM corrects the cut
 _UNSEEN = 50.0  # rows that are not normal along one direction can hide this many times more gain in the others
 _RECOVERED = 1 / 3  # by a second normal, of what a free width would gain
 _ROWS_TO_JUDGE = 4  # for each column that a covariance spans
-_WEIGHTS, _PROJECTIONS, _RADII = range(3)  # the rows of `Worker.lines`
+_WEIGHTS, _PROJECTIONS, _RADII, _SCORES = range(4)  # the rows of `Worker.lines`
 
 
 @routine
@@ -22,20 +22,21 @@ def find_cuts(search: SearchState, worker: Worker) -> None:
     review, d = search.review, search.values.shape[1]
     fill(review.gains, -math.inf)
     fill(review.column_gains, 0.0)
-    review.misfit = 0.0
+    review.misfit, judges_width = 0.0, search.mixture.loadings.shape[1] == 0  # factors have a part in each column's
     for j in range(len(search.mixture.means)):
         count = _gather(search, worker, j)
         if count < _ROWS_TO_JUDGE * (worker.run.regulariser.span + 2):
             review.misfit = math.inf
         covariance, axis = search.mixture.covariances[j], worker.vectors[0]
         for c in range(d if count > 1 else 0):
-            modelled, before = stored(covariance, c)[c], review.gains[CUTS * j]
+            modelled, before = stored(covariance, c)[c] * judges_width, review.gains[CUTS * j]
             review.column_gains[c] += _examine(review, worker, CUTS * j + COLUMN, worker.offsets[c], count, modelled)
             if review.gains[CUTS * j] > before:
                 fill(review.axes[CUTS * j], 0.0)
                 review.axes[CUTS * j, c] = 1.0
         for kind in range(WIDEST, CUTS if d > 1 and count > 1 else 0):
             if kind == MISFIT:
+                _remove_factors(worker, j, count)
                 _whiten(worker, j, count)
             _pursue(search, worker, kind, count)
             _examine(review, worker, CUTS * j + kind, worker.lines[_PROJECTIONS], count, 1.0 * (kind != WIDEST))
@@ -48,11 +49,12 @@ def find_cuts(search: SearchState, worker: Worker) -> None:
 def _gather(search: SearchState, worker: Worker, j: int) -> int:
     """Component j's rows about its mean, spread over their cells, with zeros in their gaps. Returns how many."""
     offsets, mean, labels, count = worker.offsets, search.mixture.means[j], search.review.labels, 0
+    stretches = search.review.stretches
     for row in range(len(labels)):
         if labels[row] == j:
-            values = search.values[row]
+            values, stretch = search.values[row], stretches[row] if len(stretches) else 1.0
             for c in range(len(mean)):
-                offsets[c, count] = values[c] - mean[c] if values[c] == values[c] else 0.0
+                offsets[c, count] = stretch * (values[c] - mean[c]) if values[c] == values[c] else 0.0
             worker.lines[_WEIGHTS, count] = search.weights[row]
             count += 1
     for c in range(len(mean)):
@@ -62,6 +64,20 @@ def _gather(search: SearchState, worker: Worker, j: int) -> int:
         ):
             offsets[c, t] += width * (uniform(worker) - 0.5)
     return count
+
+
+@routine
+def _remove_factors(worker: Worker, j: int, count: int) -> None:
+    """Leave of the gathered rows what the component's factors do not explain."""
+    densities, offsets, rank = worker.sweep.densities, worker.offsets, len(worker.lines) - _SCORES
+    for a in range(rank):
+        fill(worker.lines[_SCORES + a], 0.0)
+        for c in range(len(offsets)):
+            add_multiple(worker.lines[_SCORES + a], densities.basis[j * rank + a, c], offsets[c], count)
+    for a in range(rank):
+        for c in range(len(offsets)):
+            slope = densities.basis[j * rank + a, c] / densities.precision_diagonals[j, c]
+            add_multiple(offsets[c], -slope, worker.lines[_SCORES + a], count)
 
 
 @routine

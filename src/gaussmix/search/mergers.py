@@ -4,12 +4,13 @@ import math
 
 from ..compiled.calls import allow_interrupt
 from ..compiled.routines import routine
-from ..compiled.views import Matrix
+from ..compiled.views import Matrix, flat
 from ..kernels.covariances import log_determinant
 from ..kernels.densities import prepare
 from ..kernels.expectation import find_log_densities, find_posteriors
 from ..kernels.loading import load_tile
 from ..kernels.matrices import fill
+from ..kernels.records import Sweep
 from .moves import merged_covariance
 from .state import NEIGHBOURS, SearchState, Worker, ranked, uniform
 
@@ -21,6 +22,7 @@ def find_mergers(search: SearchState, worker: Worker) -> None:
     k, costs, (merged, scratch) = len(mixture.means), model.shares, (model.squares[0], model.squares[1])
     prepare(mixture, worker.sweep.densities)
     _find_partners(search, worker)
+    fill(flat(review.losses), 0.0)
     _draw_labels(search, worker)
     for j in range(k if k > 1 else 0):
         costs[j] = _cost(mixture.weights[j], mixture.covariances[j], scratch)
@@ -36,6 +38,22 @@ def find_mergers(search: SearchState, worker: Worker) -> None:
             cost = _cost(mixture.weights[j] + mixture.weights[other], merged, scratch)
             review.savings[place] = worker.run.history.rows * (costs[j] + costs[other] - cost)
         review.savings[first] -= review.confusions[place]
+    for j in range(len(review.losses)):  # factors can span the distance between two means, so that says little
+        review.losses[j, j] = -math.inf
+        for i in range(min(NEIGHBOURS, k - 1)):
+            other = ranked(review.losses[j], i)
+            review.partners[NEIGHBOURS * j + i], review.savings[NEIGHBOURS * j + i] = other, review.losses[j, other]
+
+
+@routine
+def _add_losses(sweep: Sweep, losses: Matrix) -> None:
+    tile = sweep.tile
+    for t in range(tile.count):
+        own = 0
+        for j in range(len(losses)):
+            own = j if tile.posteriors[j, t] > tile.posteriors[own, t] else own
+        for j in range(len(losses)):
+            losses[own, j] += tile.weights[t] * (tile.posteriors[j, t] - tile.posteriors[own, t])
 
 
 @routine
@@ -69,6 +87,8 @@ def _draw_labels(search: SearchState, worker: Worker) -> None:
     for first in range(0, sweep.rows.count, tile.capacity):
         load_tile(sweep.rows, tile, first, sweep.rows.count)
         find_log_densities(sweep)
+        if len(review.losses):
+            _add_losses(sweep, review.losses)
         find_posteriors(sweep)
         for t in range(tile.count):
             remaining, place = uniform(worker) * tile.sums[t], 0
@@ -78,10 +98,20 @@ def _draw_labels(search: SearchState, worker: Worker) -> None:
             j, own = live[place], posteriors[live[place], t]
             row = tile.ids[t] - search.first_row
             review.labels[row], review.log_densities[row] = j, tile.top[t]
+            if len(review.stretches) and j < k:
+                shape = (1 / search.mixture.tails[j] + search.values.shape[1]) / 2
+                review.stretches[row] = math.sqrt(tile.row_precisions[j, t] * _unit_gamma(worker, shape))
             for i in range(tile.live_count if j < k and tile.sums[t] > own > 0 else 0):
                 for merger in range(NEIGHBOURS * j, NEIGHBOURS * (j + 1) if posteriors[live[i], t] > 0 else 0):
                     if review.partners[merger] == live[i]:
                         review.confusions[merger] += tile.weights[t] * math.log(1 + posteriors[live[i], t] / own)
+
+
+@routine
+def _unit_gamma(worker: Worker, shape: float) -> float:
+    """A draw with a mean of 1, by Wilson and Hilferty's cube of a normal one."""
+    normal = math.sqrt(-2 * math.log(1 - uniform(worker))) * math.cos(2 * math.pi * uniform(worker))
+    return abs(1 - 1 / (9 * shape) + normal / (3 * math.sqrt(shape))) ** 3
 
 
 @routine

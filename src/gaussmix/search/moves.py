@@ -13,6 +13,14 @@ _MOST_EXPLAINED = 0.8  # of a component's variance by a split; halves that start
 
 
 @routine
+def _copy_extras(source: Parameters, j: int, target: Parameters, place: int) -> None:
+    """Any loadings and tail."""
+    copy(flat(source.loadings[j]), flat(target.loadings[place]))
+    if len(source.tails):
+        target.tails[place] = source.tails[j]
+
+
+@routine
 def merged_covariance(mixture: Parameters, kept: int, freed: int, result: Matrix, shift: Vector) -> None:
     """Also sets `shift`, from the mean of the kept component to the other's."""
     share, entries = mixture.weights[freed] / (mixture.weights[kept] + mixture.weights[freed]), flat(result)
@@ -29,8 +37,15 @@ def merge(search: SearchState, worker: Worker, mixture: Parameters, merger: int)
     """The Gaussian with the weight and moments of both takes the place of one. Returns the other."""
     kept, freed, weights = merger // NEIGHBOURS, search.review.partners[merger], mixture.weights
     merged_covariance(mixture, kept, freed, mixture.covariances[kept], worker.vectors[0])
+    if weights[freed] > weights[kept]:
+        _copy_extras(mixture, freed, mixture, kept)
+    rank, share = mixture.loadings.shape[1], weights[freed] / (weights[kept] + weights[freed])
+    if rank:  # the line between the means takes the place of a factor, and is no noise
+        copy(flat(mixture.covariances[freed]), flat(mixture.covariances[kept]))
+        for c in range(mixture.means.shape[1]):
+            mixture.loadings[kept, rank - 1, c] = math.sqrt(share * (1 - share)) * worker.vectors[0, c]
     weights[kept] += weights[freed]
-    add_multiple(mixture.means[kept], weights[freed] / weights[kept], worker.vectors[0], mixture.means.shape[1])
+    add_multiple(mixture.means[kept], share, worker.vectors[0], mixture.means.shape[1])
     return freed
 
 
@@ -42,10 +57,16 @@ def split(search: SearchState, worker: Worker, mixture: Parameters, j: int, spar
     for c in range(d):
         axis[c] = review.axes[cut, c] if known else (uniform(worker) - 0.5) / math.sqrt(stored(covariance, c)[c])
     apply(covariance, 1.0, axis, shift)
+    loadings = mixture.loadings[j]
+    for a in range(len(loadings)):
+        add_multiple(shift, dot(loadings[a], axis, d), loadings[a], d)
     variance = dot(shift, axis, d)
     sd, share = (review.shapes[cut, 0], review.shapes[cut, 1]) if known else (math.sqrt(variance), uniform(worker))
     explained = min(review.shapes[cut, 2], _MOST_EXPLAINED) if known else _MOST_EXPLAINED * uniform(worker)
-    add_outer(covariance, -explained / variance, shift)
+    add_outer(covariance, 0.0 if len(loadings) else -explained / variance, shift)
+    for a in range(len(loadings)):
+        add_multiple(loadings[a], (math.sqrt(1 - explained) - 1) * dot(loadings[a], axis, d) / variance, shift, d)
+    _copy_extras(mixture, j, mixture, spare)
     fill(flat(mixture.covariances[spare]), 0.0)
     add_multiple(
         flat(mixture.covariances[spare]), 1.0 if known else 1 - uniform(worker), flat(covariance), len(flat(covariance))
@@ -73,6 +94,7 @@ def plant(search: SearchState, worker: Worker, mixture: Parameters, spare: int) 
         covariance = flat(mixture.covariances[spare])
         fill(covariance, 0.0)
         add_multiple(covariance, share ** (2 / d), flat(search.mixture.covariances[owner]), len(covariance))
+        _copy_extras(search.mixture, owner, mixture, spare)
 
 
 @routine
@@ -85,3 +107,4 @@ def swap(search: SearchState, worker: Worker, mixture: Parameters) -> None:
         mixture.weights[target] = best.weights[source]
         copy(best.means[source], mixture.means[target])
         copy(flat(best.covariances[source]), flat(mixture.covariances[target]))
+        _copy_extras(best, source, mixture, target)

@@ -14,7 +14,7 @@ from .state import Geometries
 
 _TILE_ROWS = 384
 _GOLDEN = (5**0.5 - 1) / 2
-_WIDE = 32  # columns, from which noise swamps the distances between rows
+WIDE = 32  # columns, from which noise swamps the distances between rows
 _TAIL = 0.05  # the share of the rows on either side that may be wild; a row with more of the weight is a group
 _REACH = 5  # widths of the bulk, beyond which a row counts as no farther when scales are taken
 _SEEDED_ROWS = 2000  # from which scales and centres are taken, with several passes over each
@@ -25,9 +25,10 @@ AMPLE = 3  # times as many rows or columns as are needed, so that chance plays l
 class Sample:
     """Contiguous float64 rows, with a robust location and scale."""
 
-    def __init__(self, batch: Batch, incomplete: bool, resolution: Floats) -> None:
+    def __init__(self, batch: Batch, incomplete: bool, resolution: Floats, projected: bool = False) -> None:
+        """`projected` rows lie on principal axes already, so all of their columns count."""
         self.batch = batch._replace(values=np.ascontiguousarray(batch.values, np.float64))
-        self.incomplete, self.resolution = incomplete, resolution
+        self.incomplete, self.resolution, self._projected = incomplete, resolution, projected
         self.count, self.d = batch.values.shape
         self.n = float(batch.frequencies.sum())
         self._geometries: dict[tuple[bool, bool, int], Geometries] = {}
@@ -38,7 +39,7 @@ class Sample:
         return stretches * step + (stretches**2 * _GOLDEN % 1 * step).astype(np.int64)
 
     def thinned(self, step: int) -> "Sample":
-        return Sample(self.batch.take(self.one_in(step)), self.incomplete, self.resolution)
+        return Sample(self.batch.take(self.one_in(step)), self.incomplete, self.resolution, self._projected)
 
     @property
     def nearby(self) -> bool:
@@ -50,7 +51,7 @@ class Sample:
     def arranged(self) -> Batch:
         """In the order that makes a sweep cheapest."""
         batch = self.batch
-        if self.incomplete or self.count <= 4 * _TILE_ROWS or self.d > _WIDE or batch.intervals is not None:
+        if self.incomplete or self.count <= 4 * _TILE_ROWS or self.d > WIDE or batch.intervals is not None:
             return batch.arranged(self.incomplete)
         return batch.take(_by_locality(batch.values, self.scale))
 
@@ -97,7 +98,7 @@ class Sample:
         return np.where(np.isnan(rows), self.centre, rows) if self.incomplete else rows
 
     @cached_property
-    def _spread(self) -> Floats:
+    def spread(self) -> Floats:
         """Rows whose product is the covariance, with far outliers drawn in so that they do not set the scale."""
         (low, middle, high), some = self._quantiles, self._some(4 * self.d)
         reach = np.where(high > low, _REACH * (high - low), np.inf)
@@ -111,7 +112,7 @@ class Sample:
 
     @cached_property
     def scale(self) -> Floats:
-        variances = np.einsum("ij,ij->j", self._spread, self._spread)
+        variances = np.einsum("ij,ij->j", self.spread, self.spread)
         return np.sqrt(variances + self.resolution[:, COARSEST] ** 2)  # so that no start just splits a coarse column
 
     def geometries(self, problem: Problem) -> Geometries:
@@ -135,10 +136,12 @@ class Sample:
 
     def whitened(self, rows: Floats, problem: Problem) -> Geometries:
         """Data sets of complete rows: standardised, sphered and half sphered, as suits the family."""
-        standard, scale, diagonal = (rows - self.centre) / self.scale, self.scale, problem.family.diagonal
+        in_own_units = problem.family.spherical and self._is_wide(problem.k)
+        scale = np.full(self.d, self.scale.max()) if in_own_units else self.scale
+        standard, diagonal = (rows - self.centre) / scale, problem.family.diagonal
         points, metrics = [standard], [scale[None] ** 2 if diagonal else np.diag(scale**2)]
         if self._is_wide(problem.k):  # the means span few directions, so keep those
-            axes = leading_axes(self._spread / scale, problem.k)
+            axes = leading_axes(self.spread / scale, problem.k)
             points = [standard @ axes]
             rows = (
                 self.centre
@@ -150,7 +153,7 @@ class Sample:
                 [np.full((1, self.d), scale.max() ** 2), *metrics],
             )
         elif not diagonal:
-            correlation = (self._spread / scale).T @ (self._spread / scale)
+            correlation = (self.spread / scale).T @ (self.spread / scale)
             np.fill_diagonal(correlation, 1)
             spectrum, axes = np.linalg.eigh(correlation)
             spectrum = np.maximum(spectrum, 1e-6 if self.count > AMPLE * self.d else 1 / AMPLE)
@@ -165,7 +168,7 @@ class Sample:
         )
 
     def _is_wide(self, k: int) -> bool:
-        return self.d >= max(_WIDE, AMPLE * k)
+        return self.d >= max(WIDE, AMPLE * k) and not self._projected
 
     def _anchors(self, problem: Problem) -> tuple[Floats, np.ndarray]:
         """Each component's mean, and whether labels or constraints tell it."""

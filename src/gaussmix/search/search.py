@@ -59,6 +59,7 @@ def new_state(problem: Problem, batch: Batch, seed: int) -> SearchState:
     review = Review(
         labels=np.empty(count, np.int64),
         log_densities=np.empty(count),
+        stretches=np.empty(count if problem.tails else 0),
         axes=np.empty((CUTS * k, d)),
         gains=np.empty(CUTS * k),
         shapes=np.empty((CUTS * k, 3)),
@@ -66,6 +67,7 @@ def new_state(problem: Problem, batch: Batch, seed: int) -> SearchState:
         sizes=np.zeros(k),
         partners=np.zeros(NEIGHBOURS * k, np.int64),
         confusions=np.empty(NEIGHBOURS * k),
+        losses=np.empty((k, k) if problem.family.rank else (0, 0)),
         savings=np.empty(NEIGHBOURS * k),
     )
     distinct_roles = batch.labels is not None or bool(problem.bindings)
@@ -84,7 +86,7 @@ def working(
             result=runner.record,
             distances=np.empty((2, geometries.points.shape[2])),
             offsets=np.empty((problem.d, rows.length | 8)),  # not a power of two, which would crowd the cache
-            lines=np.empty((3, rows.length)),
+            lines=np.empty((3 + problem.family.rank, rows.length)),
             vectors=runner.state.model.vectors,
             histogram=np.empty(BINS),
         )
@@ -119,7 +121,7 @@ class Search:
         with self._working() as (runner, worker):
             worker.run.max_steps = max_steps
             for start in starts:
-                runner.place(start)
+                runner.place(self.problem, start)
                 policy.follow(state, worker)
                 policy.consider(state, worker)
             for _ in range(drawn):
@@ -187,22 +189,25 @@ class Search:
 
     def shrunk(self) -> Components:
         """The best mixture with one component fewer."""
-        components = self.best.components
+        parameters = _as_parameters(self.problem, self.best.components)
         with self._working() as (_, worker):
-            freed = policy.shrink(self._state, worker, _in_place(components))
-        return components.take(np.delete(np.arange(self.problem.k), freed))
+            freed = policy.shrink(self._state, worker, parameters)
+        return self.problem.components(parameters.values).take(np.delete(np.arange(self.problem.k), freed))
 
     def _cut(self, components: Components, spare: int, cut: int) -> Components:
+        problem = self.problem._replace(k=len(components.law.means))
+        parameters = _as_parameters(problem, components)
         with self._working() as (_, worker):
-            policy.grow(self._state, worker, _in_place(components), spare, cut)
-        return components
+            policy.grow(self._state, worker, parameters, spare, cut)
+        return problem.components(parameters.values)
 
     @cached_property
     def _cost(self) -> float:
         """Of a step."""
         problem, sample = self.problem, self.sample
         cost = sample.count * problem.size.row_cost
-        if sample.nearby:  # a tile in the plane meets about 12 components, and each further column doubles them
+        # a tile in the plane meets about 12 components, and each further column doubles them
+        if sample.nearby and problem.size.ordinary:
             cost = cost * min(problem.k, 3 << max(problem.d, 2)) // problem.k
         cost += problem.size.update_cost
         pairs = problem.d * max(problem.d, 8)  # fewer columns do not fill a vector
@@ -220,6 +225,7 @@ class Search:
         return working(self.problem, rows, ATTEMPT, self._state.geometries)
 
 
-def _in_place(components: Components) -> Parameters:
-    weights, means, covariances = components.arrays()
-    return Parameters(weights=weights, means=means, covariances=covariances)
+def _as_parameters(problem: Problem, components: Components) -> Parameters:
+    parameters = new_parameters(problem.size)
+    parameters.values[:] = components.values
+    return parameters

@@ -79,9 +79,7 @@ def _end_to_end(batch: Batch) -> Batch:
 
 def flattened(problem: Problem, starts: list[Components]) -> Floats:
     """Starts that all data sets share."""
-    return np.array(
-        [[np.concatenate([part.ravel() for part in start.arrays(problem.family.storage)]) for start in starts]]
-    )
+    return np.array([[problem.values(start) for start in starts]])
 
 
 @routine

@@ -13,6 +13,7 @@ from ..kernels.densities import prepare
 from ..kernels.matrices import add_multiple, copy, dot, fill
 from ..kernels.records import CHUNK
 from ..kernels.sweep import sweep_rows
+from ..model.law.student import STARTING_DF
 from ..model.maximise import maximise
 from ..model.mixing.weights import NOISE_SHARE
 from .state import Geometries, SearchState, Worker, uniform
@@ -108,10 +109,14 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
     k, d = hard.means.shape
     fill(hard.weights, 1.0)
     fill(flat(hard.covariances), 0.0)
+    fill(hard.tails, _SHARP**5)
     for j in range(k):
         add_multiple(flat(hard.covariances[j]), _SHARP, flat(metric), len(flat(metric)))
         for c in range(d if column >= 0 else 0):
             stored(hard.covariances[j], c)[c] /= 1.0 if c == column else _SHARP
+        for a in range(hard.loadings.shape[1]):  # too short to sway the parts; the M step stretches them to the rows
+            for c in range(d):
+                hard.loadings[j, a, c] = (uniform(worker) - 0.5) * math.sqrt(_SHARP * metric[0, c]) / d
     squares = 0.0
     for step in range(lloyd_steps + 1):
         for j in range(k if step else 0):
@@ -129,5 +134,6 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
     weigh_evidence(run.regulariser, run.model, hard, run.statistics, run.history.rows)
     set_ridges(run.regulariser, run.model, hard, run.densities.precision_diagonals, True)
     maximise(run.model, run.statistics, hard, run.trial)
+    fill(run.trial.tails, 1 / STARTING_DF)
     if hard.noise:
         run.trial.weights[k] = max(run.trial.weights[k], NOISE_SHARE)

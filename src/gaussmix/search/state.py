@@ -31,6 +31,7 @@ class Review(Struct):
 
     labels: Indices  # drawn from the posteriors, so that a component's rows are normal if the model holds
     log_densities: Vector
+    stretches: Vector  # for Student's t: the root of a precision, drawn for each row to the same end
     # The cuts of component j start at CUTS * j.
     axes: Matrix
     gains: Vector  # what a free shape would gain along the axis
@@ -41,6 +42,7 @@ class Review(Struct):
     partners: Indices
     savings: Vector  # the change in log-likelihood, which is nearly always a loss
     confusions: Vector  # the entropy, on the component's rows, of the choice between the two
+    losses: Matrix  # with low rank: what each component's rows would lose under each other one
     misfit: float  # the most that one more component might gain
 
 
@@ -77,7 +79,7 @@ class Worker(Struct):
     random: int
     distances: Matrix
     offsets: Matrix  # one component's rows, transposed
-    lines: Matrix  # numbers for each of those rows
+    lines: Matrix  # numbers for each of those rows, and then their scores on any factors
     vectors: Matrix
     histogram: Vector
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..em.problem import Stopping
 from ..em.run import CONVERGED, EXACT, REGULARISED
 from ..em.verdict import HEALTHY
 from ..errors import GaussmixError
+from ..model.columns.transform import Transform
 from ..model.law.normal import Normal
 from ..model.law.univariate import Univariate
 from ..model.structure.table import BY_CODE
@@ -23,10 +25,10 @@ from ..search.stack import Stack, flattened
 from ..sources.labels import Classes
 from ..sources.weighting import WeightKind
 from .finishing import run_on_all_rows
-from .fit import starting_point
 from .limits import check_memory
-from .options import Options
+from .options import Options, options_of
 from .replicates import resampler, run_replicates, simulator
+from .starting import starting_point
 from .survey import Survey
 
 # A gain of 1e-3 in log-likelihood is a twentieth of a standard error.
@@ -39,9 +41,13 @@ class Estimates(NamedTuple):
     weights: Floats
     means: Floats
     sds: Floats
-    covariances: Floats
+    covariances: Floats | None
+    """Not with low rank."""
     thresholds: Floats | None
     """In one dimension."""
+    medians: Floats | None = None
+    """With a transform: the centres in the user's units."""
+    df: Floats | None = None
 
     def apply(self, function: Callable[[Floats], Floats]) -> "Estimates":
         return Estimates._make(None if values is None else function(values) for values in self)
@@ -73,14 +79,14 @@ class Bootstrap(Summarised):
     @cached_property
     def se(self) -> Estimates:
         """The standard errors."""
-        return self.samples.apply(lambda values: _where_defined(values, lambda v: (v - v[0]).std(axis=0, ddof=1)))
+        return self.samples.apply(lambda values: _where_defined(values, _sd))
 
     def interval(self, level: float = 0.95) -> Bounds:
         """Percentile intervals."""
         tail = (1 - number(level, "level", 0, 1)) / 2
 
         def end(share: float) -> Estimates:
-            return self.samples.apply(lambda values: _where_defined(values, lambda v: np.quantile(v, share, axis=0)))
+            return self.samples.apply(lambda values: _where_defined(values, lambda v: _quantile(v, share)))
 
         return Bounds(end(tail), end(1 - tail))
 
@@ -95,25 +101,44 @@ class Bootstrap(Summarised):
             notes.append(
                 f"In {plural(absent, 'replicate')} a threshold did not exist; its error comes from the others."
             )
+        if (transform := self.fit.mixture.transform) and len(transform.estimated):
+            notes.append("The replicates keep the fit's powers, so the intervals leave out their uncertainty.")
         return tuple(notes)
 
     @property
     def table(self) -> Listing:
         """The weights, means, sds and thresholds, with their standard errors and 95% intervals."""
         mixture, bounds, rows = self.fit.mixture, self.interval(), []
-        for kind in ("weights", "means", "sds") + (("thresholds",) if mixture.d == 1 else ()):
+        for kind in ("weights", "df", "medians", "means", "sds", "thresholds"):
+            if getattr(self.samples, kind) is None:
+                continue
             estimates = mixture.thresholds() if kind == "thresholds" else getattr(mixture, kind)
             for at, estimate in np.ndenumerate(estimates):
                 column = (mixture.columns[at[1]] if mixture.columns else str(at[1])) if at[1:] else None
                 numbers = [estimate, *(getattr(values, kind)[at] for values in (self.se, *bounds))]
                 measures = dict(zip(("estimate", "se", "lower", "upper"), map(float, numbers), strict=True))
-                rows.append({"parameter": kind[:-1], "component": at[0], "column": column, **measures})
+                rows.append({"parameter": kind.removesuffix("s"), "component": at[0], "column": column, **measures})
         return Listing.of_rows(rows)
 
     def summary(self) -> list[str | Listing]:
         kind = "Parametric" if self.parametric else "Resampled"
         title = f"{kind} bootstrap, {plural(self.replicates, 'replicate')}, 95% intervals"
-        return [title, self.table, *(Note("Note: ", note) for note in self.notes)]
+        return [
+            title,
+            self.table,
+            *self.fit.mixture.composition.columns.scales(),
+            *(Note("Note: ", note) for note in self.notes),
+        ]
+
+
+def _sd(values: Floats) -> Floats:
+    """Infinite if a value is, as are the sds of Student's t up to 2 degrees of freedom."""
+    with np.errstate(invalid="ignore"):
+        return np.where(np.isinf(values).any(axis=0), np.inf, (values - values[0]).std(axis=0, ddof=1))
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    return np.quantile(values, share, axis=0, method="nearest" if np.isinf(values).any() else "linear")
 
 
 def _where_defined(values: Floats, summarise: Callable[[Floats], Any]) -> Floats:
@@ -138,8 +163,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Refit to resampled rows, or with `parametric` to rows drawn from the fit.
 
-    `data`, `sample_weight` and `labels` must be those of the fit. Its family, constraints, prior, noise and kind
-    of weights carry over.
+    `data`, `sample_weight` and `labels` must be those of the fit. Its model, constraints, prior and kind of weights
+    carry over.
     """
     if not isinstance(fit, Fit):
         raise GaussmixError(
@@ -147,14 +172,14 @@ def bootstrap(
         )
     mixture, past, replicates = fit.mixture, fit.provenance, whole_number(replicates, "replicates", 2)
     check_memory(
-        24.0 * replicates * mixture.k * mixture.d**2,
+        24.0 * replicates * mixture.k * mixture.d * (mixture.rank + 2 if mixture.rank else mixture.d),
         f"{replicates:,} replicates",
         "Use fewer replicates or columns.",
     )
     weight_kind = weight_kind or fit.weight_kind
-    options = Options.of(locals(), constraints=fit.constraints, prior=fit.prior, noise=bool(mixture.noise))
+    options = Options.of(locals(), **options_of(fit))
     source, classes = options.open(data, Classes(fit.k, mixture.component_names, listed=True), mixture.columns)
-    survey = Survey(source, options, fit.k, searching=False, earlier=mixture)
+    survey = Survey(source, options, fit.k, searching=False, earlier=mixture, relations=not mixture.rank)
     if abs(survey.n - fit.n) > 1e-9 * fit.n or past.partly_labelled != (classes.count > 0):
         raise GaussmixError(
             f"The fit is of {plural(fit.n, 'row')}{' with labels' * past.partly_labelled}, and these data have "
@@ -163,8 +188,8 @@ def bootstrap(
         )
     problem = survey.problem(BY_CODE[fit.covariance], fit.k)
     start = starting_point(survey, problem, mixture)
-    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, plain=True)).loglik
-    if abs(loglik - fit.loglik) > 0.1 + 1e-5 * fit.n:
+    loglik = run_on_all_rows(survey, problem, start, Stopping(0, 0.0, plain=True)).loglik + survey.log_jacobian
+    if not abs(loglik - fit.loglik) <= 0.1 + 1e-5 * fit.n:
         raise GaussmixError(
             f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
             "Pass the same rows, in the same units."
@@ -186,7 +211,7 @@ def bootstrap(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
     order = np.arange(usable)[:, None], _matching(law, start.law, problem.roles(classes.count))
-    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.columns.set_aside))
+    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.columns.set_aside), mixture.transform)
     return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
 
 
@@ -207,8 +232,11 @@ def _matching(replicates: Normal, original: Normal, roles: list[Hashable]) -> In
     return orders
 
 
-def _estimates(weights: Floats, law: Normal) -> Estimates:
-    means, sds = law.means, law.sds
-    each = map(Univariate, weights, means[..., 0], sds[..., 0])
-    thresholds = np.array([one.thresholds() for one in each]) if means.shape[-1] == 1 else None
-    return Estimates(weights, means, sds, law.covariances.matrices, thresholds)
+def _estimates(weights: Floats, law: Normal, transform: Transform | None) -> Estimates:
+    means, scales, spread, thresholds = law.means, law.sds, law.true_covariances, None
+    if means.shape[-1] == 1:
+        parts = weights, means[..., 0], scales[..., 0], repeat(None), repeat(None) if law.df is None else law.df
+        thresholds = np.array([one.thresholds() for one in map(Univariate, *parts)])
+        thresholds = transform.inverse(thresholds[..., None])[..., 0] if transform else thresholds
+    matrices, medians = None if spread.rank else spread.matrices, transform and transform.inverse(means)
+    return Estimates(weights, means, np.sqrt(spread.variances), matrices, thresholds, medians, law.df)

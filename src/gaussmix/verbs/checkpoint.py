@@ -50,6 +50,7 @@ def _fingerprint(survey: Survey, problem: Problem, start: Mixture | Floats | Non
         problem.family.code,
         model_file.plain(start.composition) if isinstance(start, Mixture) else np.asarray(start).tolist(),
         (options.noise, options.constraints, options.prior, options.seed, options.effort, options.steps),
+        (problem.tails, options.rank, survey.columns.transform and survey.columns.transform.names),
     )
     arrays = (profile.lowest, profile.highest, *survey.sample.batch)
     return zlib.crc32(b"".join([repr(settings).encode(), *(array.tobytes() for array in arrays if array is not None)]))

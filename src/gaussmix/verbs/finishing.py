@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,12 @@ from .survey import Subject, Survey
 
 class SingularError(GaussmixError):
     """Only a user's own ridge can leave a covariance singular."""
+
+
+class Solved(NamedTuple):
+    survey: Survey
+    problem: Problem
+    outcome: Outcome
 
 
 def run_on_all_rows(
@@ -86,8 +93,8 @@ def as_fit(
         mixture=as_mixture(subject, outcome.components, classes),
         covariance=problem.family.code,
         n=subject.n,
-        loglik=outcome.loglik,
-        trace=outcome.trace,
+        loglik=outcome.loglik + subject.log_jacobian,
+        trace=outcome.trace + subject.log_jacobian,
         converged=outcome.status == CONVERGED,
         restarts=outcome.restarts,
         n_params=problem.parameter_count,
@@ -102,6 +109,7 @@ def as_fit(
             resolution=problem.resolution,
             regularised=outcome.regularised,
             verdicts=outcome.verdicts,
+            tails=problem.tails,
         ),
     )
 

@@ -6,26 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import plural, whole_number
-from ..em.problem import Problem
+from ..checks import whole_number
 from ..errors import GaussmixError
 from ..model.components import Components
 from ..model.constraints import Constraints
 from ..model.law.normal import parse_means
 from ..model.mixture import Mixture
 from ..model.prior import Prior
-from ..model.structure.table import find_family
-from ..notes import Option
+from ..model.structure.table import LOW_RANK, Family, find_family
+from ..notes import Note, Option
 from ..results import Fit
-from ..search.search import Search, mixed_seed
+from ..search.factors import new_search, with_factors
+from ..search.sample import WIDE
+from ..search.search import mixed_seed
 from ..sources.labels import Classes
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
 from .checkpoint import Checkpoint
-from .finishing import as_fit, as_mixture, finish, run_on_all_rows
+from .finishing import Solved, as_fit, as_mixture, finish, run_on_all_rows
 from .limits import check_size
 from .options import Options
+from .powers import with_best_powers
 from .progress import Progress, Report, reporting
+from .starting import starting_point
 from .survey import Survey
 
 
@@ -36,6 +39,10 @@ def fit(
     covariance: str = "full",
     start: Any = None,
     steps: int | None = None,
+    distribution: str = "normal",
+    df: float | str | None = None,
+    transform: Any = None,
+    rank: int | None = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -50,14 +57,18 @@ def fit(
     progress: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Fit:
-    """Fit a mixture of k Gaussians: search for the best optimum, then run it to convergence.
+    """Fit a mixture of k components: search for the best optimum, then run it to convergence.
 
     Args:
         data: an array, list, frame, column, path, Dask collection or `Intervals`. NaN is a missing cell.
         k: the number of components; `start`, `constraints` or `labels` can imply it.
-        covariance: full, tied, diag, spherical, or one of mclust's codes.
+        covariance: full, tied, diag, spherical, lowrank, or one of mclust's codes.
         start: a `Mixture` or the means to start from, in place of the search.
         steps: take exactly this many textbook EM steps, with no acceleration and no stopping test.
+        distribution: normal, or t for heavy tails.
+        df: the degrees of freedom of t: estimated for each component by default; or "equal", or a number.
+        transform: log, logit, asinh, or power, which is estimated; or a dict from columns to those.
+        rank: the factors of each low-rank covariance; chosen from the data by default.
         sample_weight: each row's weight, or the name of the column that holds it.
         weight_kind: "frequency" if a weight of 3 is the row three times; "sampling" if only the weights' ratios
             matter. By default, only whole numbers are frequencies.
@@ -83,7 +94,10 @@ def fit_data(data: Any, k: Any, covariance: str, options: Options, start: Any = 
     if start is not None and options.effort != 1:
         raise GaussmixError("A start takes the place of the search, so ", Option("effort"), " has no meaning with it.")
     k = implied_k(k, start, options.constraints)
+    if options.compares:
+        raise GaussmixError("fit takes one distribution and one transform. To compare several, use gm.select.")
     find_family(covariance, 1)
+    options.check_rank([covariance])
     listed = implied_k(None, start, options.constraints) is not None
     classes = Classes(k, given.component_names if given else None, listed=listed)
     source, classes = options.open(data, classes, given.columns if given else None)
@@ -117,58 +131,50 @@ def implied_k(k: Any, start: Mixture | np.ndarray | None, constraints: Constrain
 def fit_source(
     source: Source, k: int, covariance: str, options: Options, start: Any, classes: Classes, report: Report
 ) -> Fit:
-    family = find_family(covariance, source.width)
+    family, notes = _estimable(find_family(covariance, source.width), source, options, start)
     check_size(family, k, source.width)
-    earlier = start if isinstance(start, Mixture) and start.composition.columns.set_aside else None
-    survey = Survey(source, options, k, start is None, earlier)
+    earlier = start if isinstance(start, Mixture) and (start.composition.columns.set_aside or start.transform) else None
+    survey = Survey(source, options, k, start is None, earlier, relations=family is not LOW_RANK)
     problem = survey.problem(family, k)
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
-    resumable, stopping = (
-        checkpoint.resumable if checkpoint and options.steps is None else None,
-        options.stopping(survey.n),
-    )
+    resumable = checkpoint.resumable if checkpoint and options.steps is None else None
+    stopping = options.stopping(survey.n * (survey.d if family is LOW_RANK else 1))
 
     def watch(steps: int, loglik: float, current: Components) -> None:
         if checkpoint and checkpoint.due:
             checkpoint.save(as_mixture(survey, current, classes))
-        report(Progress("Fitting", steps, options.steps, loglik))
+        report(Progress("Fitting", steps, options.steps, loglik + survey.log_jacobian))
 
-    if resumable or start is not None:
-        outcome = run_on_all_rows(survey, problem, starting_point(survey, problem, resumable or start), stopping, watch)
-    else:
-        rounds = count(1)
-        search = Search(problem, survey.sample, mixed_seed(options.seed), options.threads)
+    if searching := not resumable and start is None:
+        rounds, search = (
+            count(1),
+            new_search(problem, survey.sample, mixed_seed(options.seed), options.threads, options.effort),
+        )
         if options.steps is None:
             search.explore(
                 search.plan(options.effort), lambda: report(Progress("Searching", next(rounds), None, search.score))
             )
-        else:
+        elif search.score == -np.inf:
             search.follow([], drawn=1, max_steps=0)
+        problem = problem._replace(family=search.problem.family)
         outcome = finish(survey, problem, search.best, stopping, watch)
-    notes = ("Resumed from the checkpoint.",) if resumable else ()
-    result = as_fit(survey, problem, outcome, classes, start is not None, notes)
+    else:
+        problem, first = with_factors(problem, survey.sample, starting_point(survey, problem, resumable or start))
+        outcome = run_on_all_rows(survey, problem, first, stopping, watch)
+    solved = Solved(survey, problem, outcome)
+    solved = with_best_powers(solved, searching) if survey.powers else solved
+    result = as_fit(*solved, classes, start is not None, notes + ("Resumed from the checkpoint.",) * bool(resumable))
     if checkpoint:
         checkpoint.save(result.mixture)
     report(Progress("Fitting", result.n_iter, options.steps, result.loglik))
     return result
 
 
-def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray) -> Components:
-    """A user's start on the modelled columns."""
-    means = start.means if isinstance(start, Mixture) else start
-    if means.shape[1] != survey.width:
-        raise GaussmixError(
-            f"The start has {plural(means.shape[1], 'column')}, and the data have {survey.width}. "
-            "Give one row of means for each component."
-        )
-    kept = survey.kept
-    if not isinstance(start, Mixture):
-        # Narrower than the data, so that each mean begins with the rows nearest to it.
-        variances = survey.sample.scale**2 / problem.k ** (2 / problem.d)
-        return problem.start_at(means if kept is None else means[:, kept], variances)
-    if start.noise and not problem.noise:
-        raise GaussmixError(
-            "The start has a noise component. Pass ", Option("noise", True), ", or start from its means."
-        )
-    mixing, law = start.composition.mixing, start.composition.wide_law
-    return Components(mixing.as_start(problem.noise), law if kept is None else law.marginal(kept))
+def _estimable(family: Family, source: Source, options: Options, start: Any) -> tuple[Family, tuple[str, ...]]:
+    """Fewer rows than columns determine only some of a covariance's axes, and low rank is just those."""
+    held = any(given is not None for given in (options.ridge, options.prior, options.constraints, options.steps))
+    dense_start = isinstance(start, Mixture) and not start.rank
+    if family.diagonal or held or dense_start or source.width < WIDE or source.profile().rows >= source.width:
+        return family, ()
+    cause = f"With more columns than rows, covariance {family.code} cannot be estimated, so this is the fit with "
+    return LOW_RANK, (Note(cause, Option("covariance", "lowrank"), "."),)

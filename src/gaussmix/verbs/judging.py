@@ -23,6 +23,7 @@ _CONTENDERS = 6  # that take steps on all rows, where the search saw only a samp
 
 
 class Finished(NamedTuple):
+    survey: Survey
     problem: Problem
     outcome: Outcome
     cost: float  # the criterion, with the merit in place of the log-likelihood
@@ -62,7 +63,7 @@ def finish_all(
     def finish_one(key: Key) -> None:
         problem, found = searched[key][0], searched[key][1].best
         lead = math.inf if survey.whole or problem.prior else min((c.cost for c in finished.values()), default=math.inf)
-        target = (criterion(name, 0, problem.parameter_count, survey.n, 0) - lead) / 2
+        target = (criterion(name, 0, problem.parameter_count, survey.n, 0) - lead) / 2 - survey.log_jacobian
         limit = stopping._replace(target=target) if key in contenders else stopping._replace(max_steps=0)
         try:
             outcome = finish(survey, problem, found, limit._replace(stops_if_empty=False))
@@ -74,7 +75,7 @@ def finish_all(
                 cost = expected[key]
             elif survey.whole:
                 cost = min(cost, expected[key])
-            finished[key] = Finished(problem, outcome, cost)
+            finished[key] = Finished(survey, problem, outcome, cost - 2 * survey.log_jacobian)
         report(Progress("Finishing", next(done), len(searched)))
 
     each(finish_one, list(dict.fromkeys([*contenders, *order])), survey.threads if survey.whole else 1)

@@ -22,6 +22,7 @@ from ..tables import Table, as_table
 from ..tables.categories import Categories, categories
 from ..tables.row_numbers import row_numbers
 from ..tables.splitting import frame_columns, split_off
+from ..tables.table import find_columns
 from ..threads import each
 from . import side_by_side
 from .fit import fit_data, implied_k, parse_start
@@ -75,8 +76,11 @@ def _describe(result: Fit | GaussmixError) -> dict[str, Any]:
         return {"error": str(result)}
     mixture = result.mixture
     row = {name: getattr(result, name) for name in ("n", "k", "covariance", "loglik", "bic", "converged")}
-    parameters = {"weight": mixture.weights}
+    row |= {"distribution": mixture.distribution} if mixture.df is not None else {}
+    row |= {"transform": mixture.transform.formula(0)} if mixture.transform and mixture.d == 1 else {}
+    parameters = {"weight": mixture.weights} | ({} if mixture.df is None else {"df": mixture.df})
     if mixture.d == 1:
+        parameters |= {"median": mixture.medians[:, 0]} if mixture.transform else {}
         parameters |= {
             "mean": mixture.means[:, 0],
             "sd": mixture.sds[:, 0],
@@ -96,6 +100,10 @@ def fit_each(
     criterion: str = "bic",
     start: Any = None,
     steps: int | None = None,
+    distribution: str | list[str] = "normal",
+    df: float | str | None = None,
+    transform: Any = None,
+    rank: int | None = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -122,6 +130,8 @@ def fit_each(
     options = Options.of(locals())
     solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
     items, notes = _items(data, by, options.given, solver.most_components)
+    if isinstance(transform, Mapping) and items and items[0].column is not None:
+        find_columns([str(item.name) for item in items], len(items), list(transform))
     results: list[Any] = [None] * len(items)
     done = count(1)
     with reporting(progress) as report:
@@ -140,6 +150,7 @@ class _Item(NamedTuple):
     data: Any
     given: Given
     weight_kind: WeightKind | None = None  # as the whole column shows, though this item's part may be whole numbers
+    column: int | None = None  # its place, if it is one of a table's columns
 
 
 class _Solver:
@@ -147,17 +158,21 @@ class _Solver:
         """Mistakes in the options are raised here, once, rather than for every item."""
         self._start, self._options = start, options
         self._choosing = np.iterable(k) or not isinstance(covariance, str | None) or str(covariance).lower() == "all"
+        self._covariance = covariance or ("all" if self._choosing else "full")
+        self._choosing |= options.compares
         if self._choosing and (start is not None or options.steps is not None):
             raise GaussmixError("start and steps need a single k and a single family.")
         if not self._choosing and (k := implied_k(k, start, options.constraints)) is None:
             raise GaussmixError("Say how many components to fit: give ", Option("k"), " a number or a range.")
         if not self._choosing and criterion != "bic":
             raise GaussmixError("A criterion has no meaning with a single k and a single family.")
-        self._covariance = covariance or ("all" if self._choosing else "full")
         self._request = parse_request(k, self._covariance, criterion, options.constraints)
         self.most_components = self._request.ks[-1]
-        extras = (start, options.steps, options.constraints, options.prior)
-        self._plain = all(extra is None for extra in extras) and not options.noise
+        options.check_rank(self._request.covariances or ["all"])
+        extras = (start, options.steps, options.constraints, options.prior, options.transform)
+        self._plain = all(extra is None for extra in extras) and not (
+            options.noise or options.compares or options.tails
+        )
 
     def portions(self, items: list[_Item]) -> list[list[int]]:
         """The items' places. Those that suit the fast way go together with others of like length."""
@@ -180,6 +195,8 @@ class _Solver:
     def _solve_alone(self, item: _Item) -> Fit | GaussmixError:
         request, options = self._request, self._options
         options = replace(options, given=item.given, weight_kind=options.weight_kind or item.weight_kind)
+        if item.column is not None and isinstance(options.transform, Mapping):
+            options = replace(options, transform=options.transform.get(item.name, options.transform.get(item.column)))
         try:
             if not self._choosing:
                 return fit_data(item.data, request.ks[0], self._covariance, options, self._start)
@@ -209,13 +226,13 @@ def _items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple
     data, roles = split_off(data, {**given, "by": by})
     by, given = roles["by"], given_in(roles)
     if by is None and (columns := frame_columns(data)):
-        return [_Item(name, _tabled(column), given) for name, column in columns], ()
+        return [_Item(name, _tabled(column), given, column=c) for c, (name, column) in enumerate(columns)], ()
     table = values, names, notes = as_table(data)
     given = given | {option: row_numbers(option, given[option], len(values)) for option in filter(is_numeric, given)}
     if by is not None:
         return _groups(table, by, given, k)
     return [
-        _Item(names[c] if names else c, Table(values[:, c : c + 1], names and names[c : c + 1]), given)
+        _Item(names[c] if names else c, Table(values[:, c : c + 1], names and names[c : c + 1]), given, column=c)
         for c in range(values.shape[1])
     ], notes
 

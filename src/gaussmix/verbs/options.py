@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,12 @@ from ..checks import number, whole_number
 from ..em.problem import Stopping, default_tol
 from ..errors import GaussmixError
 from ..fields import Given, given_in
+from ..model.columns.transform import Transform, kind_named
 from ..model.constraints import Constraints
+from ..model.law.student import Tails
 from ..model.prior import Prior
 from ..notes import Option
+from ..results import Fit
 from ..sources.labels import Classes
 from ..sources.opening import open_source
 from ..sources.source import Reading, Source
@@ -27,6 +30,10 @@ _MAX_STEPS = 5000
 class Options:
     given: Given = field(default_factory=dict)  # what the rows bring
     weight_kind: WeightKind | None = None
+    distribution: Any = "normal"  # this and the transform may be lists until `variants` takes them apart
+    df: Any = None
+    transform: Any = None
+    rank: int | None = None
     constraints: Constraints | None = None
     prior: Prior | None = None
     noise: bool = False
@@ -60,6 +67,7 @@ class Options:
             raise GaussmixError(f"progress must be True, False or a function, not {self.progress!r:.60}.")
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
+        self._check_parts()
         check_weight_kind(self.weight_kind)
         number(self.effort, "effort", 0)
         whole_number(self.seed, "seed", 0)
@@ -73,6 +81,44 @@ class Options:
             raise GaussmixError(Option("steps"), " takes exactly that many steps, so ", *others, " have no meaning.")
         self.__dict__.update(threads=thread_count(self.threads), noise=bool(self.noise))
 
+    def _check_parts(self) -> None:
+        distributions, transforms = _listed(self.distribution), _listed(self.transform)
+        if not distributions or not transforms:
+            raise GaussmixError("There is no candidate. Give at least one distribution and one transform.")
+        heavy = [name for name in distributions if Tails.parse(name, None)]
+        Tails.parse("t" if heavy else "normal", self.df)
+        for transform in transforms:
+            for name in transform.values() if isinstance(transform, Mapping) else [transform]:
+                if not isinstance(name, Transform) and kind_named(name) == "power" and self.steps is not None:
+                    raise GaussmixError("Powers are estimated between runs of EM, so leave out ", Option("steps"), ".")
+        if self.rank is not None:
+            whole_number(self.rank, Option("rank"), 1)
+
+    def check_rank(self, covariances: list[str]) -> None:
+        if self.rank is not None and not {"lowrank", "all"} & {name.strip().lower() for name in covariances}:
+            raise GaussmixError(Option("rank"), " needs ", Option("covariance", "lowrank"), ".")
+
+    @property
+    def compares(self) -> bool:
+        """Whether several distributions or transforms are given."""
+        return _is_list(self.distribution) or _is_list(self.transform)
+
+    @property
+    def tails(self) -> Tails | None:
+        return Tails.parse(self.distribution, self.df)
+
+    def variants(self) -> list[Self]:
+        """Options for each pair of a distribution and a transform."""
+        return (
+            [
+                replace(self, distribution=name, df=self.df if Tails.parse(name, None) else None, transform=transform)
+                for transform in _listed(self.transform)
+                for name in _listed(self.distribution)
+            ]
+            if self.compares
+            else [self]
+        )
+
     def open(
         self, data: Any, classes: Classes = Classes(), columns: tuple[str, ...] | None = None
     ) -> tuple[Source, Classes]:
@@ -84,3 +130,23 @@ class Options:
             return Stopping(min(self.steps, 2**60), 0.0, plain=True, stops_if_empty=self.ridge is None)
         max_steps = _MAX_STEPS if self.max_iter is None else min(self.max_iter, 2**60)
         return Stopping(max_steps, default_tol(n) if self.tol is None else self.tol, stops_if_empty=self.ridge is None)
+
+
+def options_of(fit: Fit) -> dict[str, Any]:
+    """Those that say which model a fit is of, besides k and the family."""
+    mixture, tails = fit.mixture, fit.provenance.tails
+    parts = {"distribution": mixture.distribution, "df": tails and tails.option, "transform": mixture.transform}
+    return parts | {
+        "rank": mixture.rank,
+        "noise": bool(mixture.noise),
+        "constraints": fit.constraints,
+        "prior": fit.prior,
+    }
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and not isinstance(value, Transform)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if _is_list(value) else [value]

@@ -10,8 +10,9 @@ from ..checks import Floats, plural, whole_number
 from ..display import Listing, Summarised
 from ..em.outcome import MERIT, parameters_of
 from ..em.problem import Stopping
+from ..errors import GaussmixError
 from ..model.prior import Prior
-from ..model.structure.table import BY_CODE, Family, find_family
+from ..model.structure.table import BY_CODE, LOW_RANK, Family, find_family
 from ..results import Fit
 from ..search.search import ATTEMPT, Effort, Search, mixed_seed
 from ..search.stack import Stack, flattened
@@ -61,6 +62,9 @@ def likelihood_ratio_test(
     replicates: int = 999,
     *,
     covariance: str = "full",
+    distribution: str = "normal",
+    df: float | str | None = None,
+    transform: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     prior: Prior | None = None,
@@ -79,7 +83,10 @@ def likelihood_ratio_test(
     options = Options.of(locals())
     source, _ = options.open(data)
     family = find_family(covariance, source.width)
-    return _test(Survey(source, options, k + 1), family, k, replicates)
+    survey = Survey(source, options, k + 1)
+    if family is LOW_RANK or survey.powers:
+        raise GaussmixError("The replicates cannot estimate a low rank or a power anew. Compare by gm.select instead.")
+    return _test(survey, family, k, replicates)
 
 
 def compare_fits(survey: Survey, null: Fit, alternative: Fit, replicates: int) -> tuple[float, int]:

@@ -7,6 +7,7 @@ from ..em.outcome import Outcome
 from ..em.run import CONVERGED, STALLED
 from ..em.verdict import HEALTHY
 from ..notes import Note, Option
+from .skew import skew_notes
 from .survey import Subject
 
 _MOST_NAMED = 5  # components in a note
@@ -25,7 +26,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
     notes += flaws(subject, outcome)
     if outcome.regularised:
         notes.append("Exact EM collapses here, so the fit is regularised: narrow components are held at a floor.")
-    return notes
+    return notes + skew_notes(subject, outcome.components)
 
 
 def flaws(subject: Subject, outcome: Outcome) -> list[str]:
@@ -54,6 +55,7 @@ def _narrow(subject: Subject, outcome: Outcome, j: int) -> str:
     if others > np.count_nonzero(values == nearest):
         return f"Component {j} is flat: in it, {name} is determined by the other columns."
     pure = not others and abs(mean - nearest) < sd / 100
+    nearest = subject.columns.in_user_units(nearest, column)
     return (
         f"Component {j} {'is a point mass at' if pure else 'would collapse on to the value'} {nearest:.6g} in {name}."
     )

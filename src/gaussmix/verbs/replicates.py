@@ -105,7 +105,8 @@ def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixtur
         )
     edges = np.unique([-np.inf, *lower, *upper, np.inf])
     bins = Intervals(edges[:-1], edges[1:])
-    masses, whole = mixture.pdf(bins), bins.as_batch()
+    whole = bins.as_batch()
+    masses = np.exp(mixture.composition.untransformed.score(whole, "log_density"))
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
         if weights is None:

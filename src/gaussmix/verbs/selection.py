@@ -2,45 +2,45 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from itertools import count
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..checks import plural, whole_number
 from ..display import Listing, Summarised
-from ..em.problem import Problem
 from ..errors import GaussmixError
+from ..model.columns.transform import kind_named
 from ..model.constraints import Constraints
 from ..model.prior import Prior
-from ..model.structure.table import MULTIVARIATE, Family, find_family
+from ..model.structure.table import LOW_RANK
 from ..notes import Note
 from ..results import CRITERIA, Fit
-from ..search.grid import Grid, Key
-from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
 from ..sources.source import Source
 from ..sources.weighting import WeightKind
+from .candidates import Request, candidates
 from .finishing import as_fit, finish
-from .judging import expected_cost, feasible, finish_all
+from .judging import Finished
 from .limits import MOST_COMPONENTS
 from .options import Options
-from .progress import Progress, Report, reporting
+from .progress import Report, reporting
 from .remarks import flaws
 from .survey import Survey
 
 DEFAULT_KS = range(1, 10)
+Name = tuple[Any, ...]
+_NAMES = ("covariance", "k", "distribution", "transform")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection(Summarised):
     best: Fit
     criterion: str
-    fits: Mapping[Key, Fit]
-    """The usable candidates, by (covariance, k), best first."""
-    rejected: Mapping[Key, str]
+    fits: Mapping[Name, Fit]
+    """The usable candidates, by (covariance, k), best first. Where distributions or transforms are compared, by
+    (covariance, k, distribution, transform)."""
+    rejected: Mapping[Name, str]
     """Why each of the others failed."""
 
     @property
@@ -53,25 +53,26 @@ class Selection(Summarised):
         measures = ("loglik", "n_params", *CRITERIA, "entropy", "converged")
         rows = [
             {
-                "covariance": code,
-                "k": k,
+                **dict(zip(_NAMES, key, strict=False)),
                 **{name: getattr(fit, name) for name in measures},
                 "smallest_class": float(fit.mixture.weights.min() * fit.n),
                 "reason": None,
             }
-            for (code, k), fit in self.fits.items()
+            for key, fit in self.fits.items()
         ]
         return Listing.of_rows(
-            rows + [{"covariance": code, "k": k, "reason": why} for (code, k), why in self.rejected.items()]
+            rows + [dict(zip(_NAMES, key, strict=False), reason=why) for key, why in self.rejected.items()]
         )
 
     def summary(self) -> list[str | Listing]:
         top = self.table[: min(len(self.fits), 5)]
-        shown = dict.fromkeys(["covariance", "k", self.criterion, "loglik", "n_params", "smallest_class"])
-        candidates = plural(len(self.fits) + len(self.rejected), "candidate")
+        shown = dict.fromkeys(
+            [*_NAMES[: len(next(iter(self.fits)))], self.criterion, "loglik", "n_params", "smallest_class"]
+        )
+        tried = plural(len(self.fits) + len(self.rejected), "candidate")
         rejected = f" ({len(self.rejected)} rejected)" if self.rejected else ""
         return [
-            f"Best by {self.criterion.upper()} of {candidates}{rejected}:",
+            f"Best by {self.criterion.upper()} of {tried}{rejected}:",
             Listing({name: top[name] for name in shown}),
             *self.best.summary(),
         ]
@@ -83,6 +84,10 @@ def select(
     covariance: str | Iterable[str] = "all",
     criterion: str = "bic",
     *,
+    distribution: str | list[str] = "normal",
+    df: float | str | None = None,
+    transform: Any = None,
+    rank: int | None = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -98,26 +103,15 @@ def select(
 ) -> Selection:
     """Fit every combination of k and family, and choose by a criterion: bic, icl, aic or sabic.
 
-    A candidate that fails or collapses is a row of the table with its reason. The other options are `fit`'s.
+    A candidate that fails or collapses is a row of the table with its reason. The other options are `fit`'s;
+    lists of distributions and of transforms are compared too.
     """
     options = Options.of(locals())
     request = parse_request(k, covariance, criterion, constraints)
+    options.check_rank(request.covariances or ["all"])
     source, classes = options.open(data, request.classes(options))
     with reporting(progress) as report:
         return select_source(source, request, options, classes, report)
-
-
-class Request(NamedTuple):
-    ks: list[int]
-    covariances: list[str] | None  # None for all
-    criterion: str
-
-    def classes(self, options: Options) -> Classes:
-        return Classes(fewest=self.ks[0], listed=bool(options.constraints and options.constraints.k))
-
-    def families(self, d: int) -> list[Family]:
-        names = self.covariances or [family.code for family in MULTIVARIATE]
-        return list(dict.fromkeys(find_family(name, d) for name in names))
 
 
 def parse_request(k: Any, covariance: Any, criterion: Any, constraints: Constraints | None) -> Request:
@@ -143,34 +137,16 @@ def select_source(
     classes: Classes = Classes(),
     report: Report = lambda progress: None,
 ) -> Selection:
-    families = request.families(source.width)
-    survey = Survey(source, options, min(request.ks[-1], MOST_COMPONENTS))
-    problems: dict[Key, Problem] = {}
-    rejected: dict[Key, str] = {}
-    for k in request.ks:
-        for family in dict.fromkeys(find_family(family.code, survey.d) for family in families):
-            try:
-                problems[family.code, k] = feasible(survey, family, k, classes)
-            except GaussmixError as error:
-                rejected[family.code, k] = error.note
-
-    name, rounds, inner_threads = request.criterion, count(1), options.threads if len(request.ks) == 1 else 1
-    searches = {
-        (code, k): Search(problem, survey.sample, mixed_seed(options.seed, k, *code.encode()), inner_threads)
-        for (code, k), problem in problems.items()
-    }
-    grid = Grid(searches, partial(expected_cost, name, survey.n), survey.threads)
-    grid.run(options.effort, lambda: report(Progress("Searching", next(rounds))))
-    finished = finish_all(survey, name, {key: (problems[key], searches[key]) for key in searches}, rejected, report)
+    finished, rejected = _all_candidates(source, request, options, classes, report)
     if not finished:
         raise GaussmixError("No candidate could be fitted. ", next(iter(rejected.values())))
 
-    winner = min(finished, key=lambda key: round(finished[key].cost, 6))
-    problem, outcome, _ = finished.pop(winner)
+    name, winner = request.criterion, min(finished, key=lambda key: round(finished[key].cost, 6))
+    survey, problem, outcome, _ = finished.pop(winner)
     outcome = finish(survey, problem, outcome, options.stopping(survey.n))
     best = as_fit(survey, problem, outcome, classes, False, edge_note(problem.k, request.ks))
     fits = {}
-    for key, (problem, outcome, _) in finished.items():
+    for key, (survey, problem, outcome, _) in finished.items():
         fit = as_fit(survey, problem, outcome, classes, False)
         if (found := flaws(survey, outcome)) or outcome.regularised:
             rejected[key] = Note("Collapsed. ", *found[:1])
@@ -183,6 +159,32 @@ def select_source(
     return Selection(
         best, name, {winner: best} | dict(sorted(fits.items(), key=lambda item: getattr(item[1], name))), rejected
     )
+
+
+def _all_candidates(
+    source: Source, request: Request, options: Options, classes: Classes, report: Report
+) -> tuple[dict[Name, Finished], dict[Name, str]]:
+    finished, rejected, families = dict[Name, Finished](), dict[Name, str](), request.families(source.width)
+    for variant in options.variants():
+        label = ("t" if variant.tails else "normal", _label(variant.transform)) if options.compares else ()
+        try:
+            survey = Survey(source, variant, min(request.ks[-1], MOST_COMPONENTS), relations=families != [LOW_RANK])
+            found, failed = candidates(survey, request, classes, report)
+        except GaussmixError as error:
+            if not options.compares:
+                raise
+            found, failed = {}, {(family.code, k): error.note for k in request.ks for family in families}
+        finished |= {key + label: value for key, value in found.items()}
+        rejected |= {key + label: value for key, value in failed.items()}
+    fewest = min((found.survey.d for found in finished.values()), default=0)
+    unfair = {key: "It hides a relation among the columns." for key in finished if finished[key].survey.d > fewest}
+    return {key: found for key, found in finished.items() if key not in unfair}, rejected | unfair
+
+
+def _label(transform: Any) -> str | None:
+    if isinstance(transform, Mapping):
+        return ", ".join(f"{column}={kind_named(name)}" for column, name in transform.items())
+    return kind_named(transform) if isinstance(transform, str | None) else ", ".join(map(str, transform.names))
 
 
 def edge_note(k: int, asked: list[int]) -> tuple[str, ...]:

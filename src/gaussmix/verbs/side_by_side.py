@@ -20,10 +20,11 @@ from ..search.stack import Stack
 from ..search.state import Geometries
 from ..sources.labels import Classes
 from ..tables import Table
+from .candidates import Request
 from .finishing import as_fit
 from .limits import LARGEST_VALUE, SMALLEST_RANGE
 from .options import Options
-from .selection import Request, edge_note
+from .selection import edge_note
 from .survey import GLANCE_ROWS, Subject, empty_rows_note
 
 MOST_ROWS = GLANCE_ROWS  # so that the resolution is measured on the same rows as in `fit`

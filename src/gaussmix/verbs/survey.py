@@ -16,13 +16,14 @@ from ..model.columns.columns import Columns
 from ..model.columns.set_aside import SetAside
 from ..model.mixing.noise import Noise
 from ..model.mixture import Mixture
-from ..model.structure.table import Family, find_family
+from ..model.structure.table import Family, LowRank, find_family
 from ..notes import LeftOut, Option
 from ..search.sample import Sample
 from ..sources.source import Source, concatenate, first_of_each
 from .dependence import find_set_aside, informed_sample, rows_to_detect
 from .limits import check_size, check_values
 from .options import Options
+from .transforming import transformed
 
 _SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
 _ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
@@ -43,6 +44,7 @@ class Subject:
     columns: Columns
     notes: list[str]
     values: Floats  # some rows of the modelled columns
+    log_jacobian: float = 0.0  # of a transform, over all rows
 
 
 def empty_rows_note(count: int) -> list[str]:
@@ -51,10 +53,24 @@ def empty_rows_note(count: int) -> list[str]:
 
 class Survey(Subject):
     def __init__(
-        self, source: Source, options: Options, k: int, searching: bool = True, earlier: Mixture | None = None
+        self,
+        source: Source,
+        options: Options,
+        k: int,
+        searching: bool = True,
+        earlier: Mixture | None = None,
+        relations: bool = True,
     ) -> None:
-        """`k` is the most components that will be fitted. An `earlier` fit's columns stay set aside if they can."""
-        self.source, self.options = source, options
+        """`k` is the most components that will be fitted. Without `relations`, only constant columns are set aside.
+
+        An `earlier` fit's transform, and the columns that it set aside, stay if they can.
+        """
+        self.given_source, self.options = source, options
+        source, transform, self.log_jacobian = transformed(
+            source, options.transform, earlier.transform if earlier else None
+        )
+        self.source, self.powers = source, len(transform.estimated) if transform else 0
+        self.relations = relations and not self.powers  # a relation holds at one power only
         self.profile = profile = source.profile()
         check_values(source, profile)
         self.width = source.width
@@ -76,8 +92,9 @@ class Survey(Subject):
         self.float32 = drawn.values.itemsize == 4
         drawn, self.distinct = self._with_distinct_rows(drawn, k)
         self.resolution = self._measure(glance, slice(None))
-        aside = self._set_aside(earlier, np.asarray(drawn.values, np.float64), glance)
-        self.columns, self.kept = Columns(source.names, aside), aside.kept if aside else None
+        same_scale = earlier and earlier.transform is transform
+        aside = self._set_aside(earlier if same_scale else None, np.asarray(drawn.values, np.float64), glance)
+        self.columns, self.kept = Columns(source.names, aside, transform), aside.kept if aside else None
         self.notes += self.columns.summary()
         self.slopes: Floats = NO_SLOPES
         if aside:
@@ -104,7 +121,7 @@ class Survey(Subject):
         options = self.options
         if options.ridge is None:
             self._check_spread(k)
-        family = find_family(family.code, self.d)
+        family = self._suited(family)
         check_size(family, k, self.d)
         return Problem(
             family,
@@ -114,12 +131,29 @@ class Survey(Subject):
             self.cells,
             self.resolution,
             options.ridge,
-            self._noise if options.noise else None,
+            (self._upright_noise if isinstance(family, LowRank) else self._noise) if options.noise else None,
             options.prior.resolve(family, k, *self.moments(family.storage.name)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,
             self._glance.design_effect,
+            options.tails,
+            self.powers,
         )
+
+    def _suited(self, family: Family) -> Family:
+        """The family for the modelled columns, with any rank that is known."""
+        rank, family = family.rank or self.options.rank or 0, find_family(family.code, self.d)
+        if self.cells == Cells.INTERVALS and self.options.tails:
+            raise GaussmixError(
+                "Student's t needs exact values, not intervals. For skew, try ", Option("transform"), "."
+            )
+        if not isinstance(family, LowRank):
+            return family
+        if rank >= self.d:
+            raise GaussmixError(Option("rank"), f" must be less than the {self.d} columns that vary, not {rank}.")
+        if len(self.slopes):
+            raise GaussmixError("Low-rank covariances cannot use a total of columns that have gaps. Leave it out.")
+        return family._replace(rank=rank)
 
     def moments(self, covariance: str) -> tuple[Floats, Floats]:
         """The mean and the sample covariance, in that family's storage: the fit of a single component."""
@@ -135,15 +169,19 @@ class Survey(Subject):
         return self._moments[family.code]
 
     @cached_property
-    def _noise(self) -> Noise:
-        """The smaller of the boxes around the data along the columns and along the principal axes."""
+    def _upright_noise(self) -> Noise:
         if self.cells == Cells.INTERVALS:
             raise GaussmixError(
                 Option("noise", True), " needs exact values, since intervals do not give the data's range."
             )
         kept = slice(None) if self.kept is None else self.kept
         slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
-        box = Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
+        return Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
+
+    @cached_property
+    def _noise(self) -> Noise:
+        """The smaller of the boxes around the data along the columns and along the principal axes."""
+        box, kept = self._upright_noise, slice(None) if self.kept is None else self.kept
         if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
             axes = np.linalg.eigh(self.moments("full")[1])[1].T
             lowest, highest = zip(*self.source.map(partial(_extent, axes, kept)), strict=True)
@@ -187,7 +225,7 @@ class Survey(Subject):
         if earlier and earlier.d == self.width:
             set_aside, unchecked = earlier.composition.columns.set_aside, True
         else:
-            set_aside = find_set_aside(self.profile, values, spacing, dependent_too=True)
+            set_aside = find_set_aside(self.profile, values, spacing, dependent_too=self.relations)
             unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)
         if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)

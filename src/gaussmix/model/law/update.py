@@ -17,9 +17,9 @@ def update_means(model: Model, statistics: Statistics, current: Parameters, resu
     for j in range(k):
         for c in range(d):
             moment = statistics.first[j, c] + pull * (model.prior_mean[c] - current.means[j, c])
-            result.means[j, c] = current.means[j, c] + moment / (statistics.counts[j] + pull + TINY)
+            result.means[j, c] = current.means[j, c] + moment / (statistics.masses[j] + pull + TINY)
     if model.constrain_means:
-        model.constrain_means(model, statistics.counts, current, result)
+        model.constrain_means(model, statistics.masses, current, result)
 
 
 @routine
@@ -27,15 +27,15 @@ def update_scatters(model: Model, statistics: Statistics, current: Parameters, r
     """Each component's scatter about its new mean, with the priors', over its count, which goes in `model.shares`."""
     shift, from_prior, prior, pull = model.vectors[0], model.vectors[1], model.prior_scatter, model.prior_mean_count
     for j in range(len(result.means)):
-        covariance, first, count = result.covariances[j], statistics.first[j], statistics.counts[j]
-        model.shares[j] = count + model.prior_count + model.pseudo_rows[j] + TINY
+        covariance, first, mass = result.covariances[j], statistics.first[j], statistics.masses[j]
+        model.shares[j] = statistics.counts[j] + model.prior_count + model.pseudo_rows[j] + TINY
         scale = 1 / model.shares[j]
         for i in range(len(shift)):
             shift[i] = result.means[j, i] - current.means[j, i]
             from_prior[i] = result.means[j, i] - model.prior_mean[i]
             row, second = stored(covariance, i), stored(statistics.second[j], i)
             for c in range(first_stored(covariance, i), i + 1):
-                scatter = second[c] - first[i] * shift[c] - shift[i] * (first[c] - count * shift[c])
+                scatter = second[c] - first[i] * shift[c] - shift[i] * (first[c] - mass * shift[c])
                 if len(prior):
                     scatter += stored(prior, i)[c] + pull * from_prior[i] * from_prior[c]
                 scatter += model.pseudo_rows[j] * stored(model.pseudo_covariance, i)[c]

@@ -1,7 +1,6 @@
 """The ways to store the covariances of all components, behind one interface."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...errors import GaussmixError
 from ...kernels.records import Form
 from ..columns.set_aside import SetAside
 
+Colouring = Callable[[Floats, Integers, np.random.Generator], Any]
 _SMALL_PRODUCT = 1 << 18  # multiply-adds; for more, BLAS starts threads that fight ours
 
 
@@ -24,13 +24,22 @@ class Covariances:
         self.values = values  # as compiled code holds them; an axis of replicates may come first
 
     @classmethod
-    def of(cls, other: "Covariances") -> Self:
-        return cls(other.matrices)
+    def of(cls, other: "Covariances") -> "Covariances":
+        return Covariances(other.matrices)
 
     @staticmethod
     def outer(vectors: Floats) -> Floats:
         """The values of each vector times its transpose."""
         return vectors[:, None] * vectors[:, :, None]
+
+    @property
+    def rank(self) -> int:
+        """The factors that are stored besides `values`."""
+        return 0
+
+    @property
+    def arrays(self) -> tuple[Floats, ...]:
+        return (self.values,)
 
     @property
     def form(self) -> Form:
@@ -56,15 +65,28 @@ class Covariances:
         remaining.values -= loadings.mT @ loadings
         return (loadings.mT @ standard)[:, :, 0], remaining
 
-    def colouring(self) -> Callable[[Floats, Integers], Any]:
+    def distances(self, offsets: Floats) -> Floats:
+        """The squared Mahalanobis length of an offset for each component."""
+        return (np.linalg.solve(np.linalg.cholesky(self.values), offsets[:, :, None]) ** 2).sum(axis=(1, 2))
+
+    def colouring(self) -> Colouring:
         """A function that gives white rows the covariances of their components, in place."""
-        return partial(_multiply_by_component, np.linalg.cholesky(self.values).mT)
+        roots = np.linalg.cholesky(self.values).mT
+        return lambda rows, components, _: _multiply_by_component(roots, rows, components)
 
     def saved(self) -> dict[str, Floats]:
         return {"covariances": self.values}
 
     def take(self, order: Any) -> Self:
         return type(self)(self.values[order])
+
+    def times(self, multiples: Floats) -> Self:
+        """Each matrix by a number, which may be infinite."""
+        return type(self)(self.values * np.where(self.values == 0, 0, multiples[..., None, None]))
+
+    def stretched(self, slopes: Floats) -> Self:
+        """With each component's columns multiplied by these, (k, d)."""
+        return type(self)(self.values * self.outer(slopes))
 
     def average(self, weights: Floats) -> Floats:
         return type(self)(np.tensordot(weights, self.values, 1)).matrices
@@ -84,8 +106,8 @@ class Diagonal(Covariances):
     name, batch_rows, form = "diag", 0, Form.DIAGONAL
 
     @classmethod
-    def of(cls, other: Covariances) -> Self:
-        return cls(other.variances[..., None, :])
+    def of(cls, other: Covariances) -> "Diagonal":
+        return Diagonal(other.variances[..., None, :])
 
     @staticmethod
     def outer(vectors: Floats) -> Floats:
@@ -97,17 +119,20 @@ class Diagonal(Covariances):
 
     @property
     def matrices(self) -> Floats:
-        return self.values * np.eye(self.values.shape[-1])
+        return np.where(np.eye(self.values.shape[-1], dtype=bool), self.values, 0.0)
 
     def marginal(self, columns: Integers) -> Covariances:
         return Diagonal(self.values.take(columns, 2))
 
-    def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[float, Covariances]:
+    def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[Floats | float, Covariances]:
         return 0.0, self.marginal(rest)
 
-    def colouring(self) -> Callable[[Floats, Integers], Any]:
+    def distances(self, offsets: Floats) -> Floats:
+        return (offsets**2 / self.variances).sum(axis=1)
+
+    def colouring(self) -> Colouring:
         sds = np.sqrt(self.variances)
-        return lambda rows, components: np.multiply(rows, sds.take(components, 0), out=rows)
+        return lambda rows, components, _: np.multiply(rows, sds.take(components, 0), out=rows)
 
     def saved(self) -> dict[str, Floats]:
         return {"variances": self.variances}

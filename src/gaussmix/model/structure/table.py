@@ -2,10 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from ...checks import Floats
 from ...compiled.routines import Routine
 from ...errors import GaussmixError
 from ...kernels.records import Form
+from ...notes import Option
 from . import spectra, updates
+from .factors import Factors
 from .storage import Covariances, Diagonal
 
 
@@ -16,6 +19,7 @@ class Family(NamedTuple):
     rule: Routine[..., Any] = spectra.free
     has_axes: bool = False  # the update uses `Model.axes` and `Model.rotated`
     seeds_grid: bool = False  # in `select` it gets starts of its own, and goes first
+    rank: int = 0  # see `LowRank`
 
     @property
     def _letters(self) -> str:
@@ -37,6 +41,13 @@ class Family(NamedTuple):
     @property
     def storage(self) -> type[Covariances]:
         return Diagonal if self.form == Form.DIAGONAL else Covariances
+
+    def covariances(self, values: Floats, loadings: Floats) -> Covariances:
+        """From the arrays of `Parameters`."""
+        return self.storage(values)
+
+    def holding(self, other: Covariances) -> Covariances:
+        return self.storage.of(other)
 
     @property
     def layout(self) -> str:
@@ -88,6 +99,43 @@ class Family(NamedTuple):
         return all("IEV".index(a) >= "IEV".index(b) for a, b in zip(self._letters, other.code, strict=False))
 
 
+class LowRank(Family):
+    """Factors for each component, and one variance for the noise in all of them (Tipping and Bishop, 1999).
+
+    To the regulariser and the M step, that noise is a diagonal family. The rank is 0 until it is chosen.
+    """
+
+    __slots__ = ()
+
+    @property
+    def _letters(self) -> str:
+        return "EII"
+
+    @property
+    def separate(self) -> bool:
+        return False
+
+    @property
+    def layout(self) -> str:
+        return "full"
+
+    def covariances(self, values: Floats, loadings: Floats) -> Covariances:
+        return Factors(values, loadings)
+
+    def holding(self, other: Covariances) -> Covariances:
+        """Loadings come from the rows, so `search.factors` has made them."""
+        return other
+
+    def prior_weights(self, k: int, d: int, dof: float, shrinks: bool) -> tuple[float, float]:
+        raise GaussmixError("Low-rank covariances have no conjugate prior. Leave out ", Option("prior"), ".")
+
+    def parameter_count(self, k: int, d: int) -> int:
+        return k * (self.rank * d - self.rank * (self.rank - 1) // 2) + 1
+
+    def rows_needed(self, k: int, d: int) -> int:
+        return k * (max(self.rank, 1) + 1) + 1
+
+
 MULTIVARIATE = (
     Family("EII", Form.DIAGONAL, updates.along_columns, spectra.equal_spheres, seeds_grid=True),
     Family("VII", Form.DIAGONAL, updates.along_columns, spectra.spheres),
@@ -108,22 +156,23 @@ UNIVARIATE = (
     Family("E", Form.DIAGONAL, updates.along_columns, spectra.equal, seeds_grid=True),
     Family("V", Form.DIAGONAL, updates.unconstrained, seeds_grid=True),
 )
-BY_CODE = {family.code: family for family in MULTIVARIATE + UNIVARIATE}
+LOW_RANK = LowRank("lowrank", Form.DIAGONAL, updates.along_columns, spectra.equal_spheres)
+BY_CODE = {family.code: family for family in (*MULTIVARIATE, *UNIVARIATE, LOW_RANK)}
 ALIASES = {"FULL": "VVV", "TIED": "EEE", "DIAG": "VVI", "DIAGONAL": "VVI", "SPHERICAL": "VII"}
 
 
 def find_family(name: object, d: int) -> Family:
     """The family that a user's name means for d columns."""
     code = name.strip().upper() if isinstance(name, str) else ""
-    family = BY_CODE.get(ALIASES.get(code, code))
+    family = LOW_RANK if code == "LOWRANK" else BY_CODE.get(ALIASES.get(code, code))
     if family is None:
         codes = ", ".join(family.code for family in MULTIVARIATE)
         raise GaussmixError(
-            f"Unknown covariance {name!r}. Use full, tied, diag or spherical, or one of {codes} "
+            f"Unknown covariance {name!r}. Use full, tied, diag, spherical or lowrank, or one of {codes} "
             "(E or V for one column). To compare them all, use gm.select."
         )
     if d > 1 and family in UNIVARIATE:
         raise GaussmixError(
             f"Covariance {family.code} is for one column, and the data have {d}. Use {family.code * 3} instead."
         )
-    return BY_CODE[family.code[0]] if d == 1 else family
+    return BY_CODE["V" if family is LOW_RANK else family.code[0]] if d == 1 else family
