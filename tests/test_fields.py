@@ -8,7 +8,7 @@ from pathlib import Path
 import gaussmix
 
 DECLARATION = '    twice: Annotated[Matrices | None, Field("doubled", lambda a, *_: a.reshape(-1, 1, 2))] = None\n'
-FLAG = '    doubled: Annotated[str | None, _flag(_ROLES, "Twice the values.", "A,B")] = None,\n'
+FLAG = '    doubled: Annotated[str | None, option(ROLES, "Twice the values.", "A,B")] = None,\n'
 ADDED_LINES = [  # the file, the line, and the start of the line that follows it
     ("fields.py", "from .compiled.views import Matrices\n", "from .errors "),
     ("fields.py", DECLARATION, "    order: "),

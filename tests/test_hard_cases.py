@@ -182,10 +182,12 @@ def test_normalised_weights_are_refused_with_the_rescaling(verb, dtype):
         verb(values, 2, sample_weight=np.full(300, 1 / 300, dtype), weight_kind="frequency")
 
 
-def test_full_covariances_on_very_wide_data_are_refused_and_diagonal_ones_work():
+def test_very_wide_data_get_no_full_covariances():
     rows, truth = groups(0, [6, 6], [[0] * 50_000, [3] * 50_000])
     with pytest.raises(gm.GaussmixError, match=r"GB of memory.*diag"):
-        gm.fit(rows, 2)
+        gm.fit(rows, 2, prior=gm.Prior())
+    fit = gm.fit(rows, 2)
+    assert (fit.covariance, accuracy(fit, rows, truth)) == ("lowrank", 1)
     assert accuracy(gm.fit(rows, start=rows[[0, -1]], covariance="diag"), rows, truth) == 1
 
 

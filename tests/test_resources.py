@@ -80,4 +80,4 @@ def test_omp_num_threads_is_read_as_openmp_reads_it(container, monkeypatch, valu
 def test_a_fit_that_a_container_cannot_hold_is_refused(container, membership, file):
     container(membership, {file: 200_000_000})
     with pytest.raises(gm.GaussmixError, match=r"may use 0\.2 GB"):
-        gm.fit(np.random.default_rng(0).normal(size=(200, 300)), 20)
+        gm.fit(np.random.default_rng(0).normal(size=(400, 300)), 20)

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gaussmix as gm
 from gaussmix.model.columns.set_aside import SetAside
-from gaussmix.model.law.normal import Normal
+from gaussmix.model.law.student import law_of
 from gaussmix.model.mixing.weights import NOISE_SHARE, Mixing
+from gaussmix.model.structure.factors import Factors, load_any_covariances
 from gaussmix.model.structure.storage import Covariances, Diagonal
 
 BOX = gm.Noise(0.1, [0], [1])
@@ -23,10 +24,13 @@ def drawn(law):
 
 @pytest.mark.parametrize("slopes", [[0.0, 0, 0, 0], [1.0, 0, -2, 0]])
 @pytest.mark.parametrize("seed", range(3))
-def test_diagonal_storage_behaves_as_its_full_matrices(seed, slopes):
+@pytest.mark.parametrize(("rank", "df"), [(0, None), (0, [3, 5, 40]), (2, None), (2, [3, 5, 40])])
+def test_compact_storage_behaves_as_its_full_matrices(seed, slopes, rank, df):
     random = np.random.default_rng(seed)
-    compact = Normal(random.normal(size=(3, 4)), Diagonal(random.uniform(0.5, 2, (3, 1, 4))))
-    full = compact._replace(covariances=Covariances.of(compact.covariances))
+    variances = random.uniform(0.5, 2, (3, 1, 4))
+    stored = Factors(variances, random.normal(size=(3, rank, 4))) if rank else Diagonal(variances)
+    compact = law_of(random.normal(size=(3, 4)), stored, df)
+    full = compact.at(compact.means, Covariances.of(stored))
     columns, values, weights = random.permutation(4), random.normal(size=2), random.dirichlet([1, 1, 1])
     aside = SetAside(np.array([0, 1, 3, 4]), np.array([2]), np.ones(1), np.array([slopes]), np.full(1, 0.01))
     for operation in [
@@ -35,12 +39,14 @@ def test_diagonal_storage_behaves_as_its_full_matrices(seed, slopes):
         lambda law: law.marginal(columns[:3]),
         lambda law: law.conditional(columns[:2], values, columns[2:]),
         lambda law: law.widened(aside),
-        lambda law: Normal.load(law.saved()),
+        lambda law: law.at(law.means, load_any_covariances(law.saved(), 3, 4)),
+        lambda law: law.at(law.means, law.true_covariances.stretched(law.means)),
     ]:
         assert_allclose(operation(compact).means, operation(full).means)
         assert_allclose(operation(compact).covariances.matrices, operation(full).covariances.matrices)
     assert_allclose(compact.covariances.average(weights), full.covariances.average(weights))
-    assert_allclose(drawn(compact), drawn(full))
+    if not rank:  # factors take random numbers of their own
+        assert_allclose(drawn(compact), drawn(full))
 
 
 def test_one_column_of_full_covariances_is_saved_as_variances(tmp_path):

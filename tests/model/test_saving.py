@@ -16,6 +16,9 @@ ROWS, CLASSES = naive.draw(0, naive.random_mixture(0, 2, 3, spread=5), 150)
 FRAME = pd.DataFrame({"密度": ROWS[:, 0], "same": 2.5, "b": ROWS[:, 1], "sum": ROWS[:, 0] + ROWS[:, 1]})
 CALLS = {
     **{family: (ROWS, {"covariance": family}) for family in ["VVV", "EEE", "VII", "VVE", "VEV"]},
+    "t": (FRAME, {"distribution": "t"}),
+    "low rank": (FRAME, {"covariance": "lowrank", "distribution": "t"}),
+    "transforms": (np.exp(ROWS), {"transform": {0: "power", 2: "asinh"}}),
     "one column": (ROWS[:, 0], {}),
     "tiny": (ROWS * 1e-100, {}),
     "noise": (np.vstack([ROWS, [[40, 40, 40]]]), {"noise": True}),
@@ -89,7 +92,7 @@ def test_damaged_field_is_refused(field, tmp_path):
         ("[[1.0, 0.5], [0.5, 2.0]]", "[[1.0, 5], [5, 2.0]]", "positive definite"),
         ("[[1.0, 0.5], [0.5, 2.0]]", "[[1.0, 0.5], [0.1, 2.0]]", "symmetric"),
         ('"kept": [0, 2]', '"kept": [0, 9]', "set aside"),
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
         ("]}\n}", "", "damaged"),
     ],
 )

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.optimize import brentq, minimize
+from scipy.special import digamma, logsumexp
+from scipy.stats import multivariate_t
 
 FAMILIES = ["EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"]
 FORMS = ["full", "tied", "diag", "spherical"]
@@ -156,3 +157,49 @@ def assert_in_family(covariances, code):
         turned = axes.T @ shapes @ axes
         sds = np.sqrt(turned.diagonal(axis1=1, axis2=2))
         np.testing.assert_allclose(turned / sds[:, :, None] / sds[:, None, :] - np.eye(d), 0, atol=1e-6)
+
+
+def student_log_joint(data, weights, means, scales, df):
+    """As `log_joint`, by SciPy's density."""
+    rows = as_rows(data)
+    joint = np.zeros((len(rows), len(weights)))
+    observed = ~np.isnan(rows)
+    for seen in np.unique(observed, axis=0):
+        alike = (observed == seen).all(axis=1)
+        for j, (mean, scale) in enumerate(zip(means, scales, strict=True)):
+            joint[alike, j] = multivariate_t(mean[seen], scale[np.ix_(seen, seen)], df[j]).logpdf(rows[alike][:, seen])
+    return joint + np.log(weights)
+
+
+def student_step(rows, weights, means, scales, df, form="full"):
+    """One textbook step on complete rows (Peel and McLachlan, 2000)."""
+    joint, d = student_log_joint(rows, weights, means, scales, df), rows.shape[1]
+    shares = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+    offsets = rows[:, None] - means
+    precisions = (df + d) / (df + np.einsum("nja,jab,njb->nj", offsets, np.linalg.inv(scales), offsets))
+    counts, (_, means, scatters) = shares.sum(axis=0), maximise(rows, shares * precisions)
+    scatters = scatters * ((shares * precisions).sum(axis=0) / counts)[:, None, None]
+    constants = 1 + (shares * (np.log(precisions) - precisions)).sum(axis=0) / counts
+    constants += digamma((df + d) / 2) - np.log((df + d) / 2)
+    df = [brentq(lambda v, c=c: np.log(v / 2) - digamma(v / 2) + c, 0.01, 1e6, xtol=1e-13) for c in constants]
+    return counts / len(rows), means, in_form(scatters, counts / len(rows), form), np.array(df)
+
+
+def heavy_tailed(seed, mixture, n, df):
+    rows, labels = draw(seed, mixture, n)
+    df = np.broadcast_to(df, len(mixture.weights))[labels]
+    stretches = np.sqrt(df / np.random.default_rng([seed, 2]).chisquare(df))
+    return mixture.means[labels] + (rows - mixture.means[labels]) * stretches[:, None], labels
+
+
+def low_rank_mixture(seed, k, d, rank, spread=1.0):
+    generator = np.random.default_rng(seed)
+    loadings = generator.normal(size=(k, d, rank))
+    return Parameters(np.full(k, 1 / k), generator.normal(0, spread, (k, d)), loadings @ loadings.mT + np.eye(d))
+
+
+def as_low_rank(mixture, rank):
+    """The most likely covariances of this rank with one noise variance (Tipping and Bishop, 1999)."""
+    spectra, axes = np.linalg.eigh(mixture.covariances)
+    spectra[:, :-rank] = mixture.weights @ spectra[:, :-rank].mean(axis=1)
+    return mixture._replace(covariances=axes * spectra[:, None] @ axes.mT)

@@ -63,10 +63,10 @@ def test_impossible_candidates_are_rows_with_reasons():
     assert reasons[choice.best.covariance, choice.best.k] is None
 
 
-def test_with_more_columns_than_rows_only_diagonal_families_run():
+def test_with_more_columns_than_rows_only_diagonal_and_low_rank_families_run():
     rows, truth = naive.groups(0, [15, 15], [[0] * 60, [2] * 60])
     choice = gm.select(rows, range(1, 4))
-    assert all(family.endswith("I") for family, _ in choice.fits)
+    assert all(family.endswith(("I", "lowrank")) for family, _ in choice.fits)
     assert gm.confusion(truth, choice.best.predict(rows)).ari == 1
 
 

@@ -58,7 +58,22 @@ def fit(
     k: Annotated[str | None, option(MODEL, "Components: 3, or a choice such as 1-9 (the default).", "K", "-k")] = None,
     covariance: Annotated[
         str | None,
-        option(MODEL, "full, tied, diag, spherical, an mclust code, a list, or all. Full for one k, else all.", "NAME"),
+        option(
+            MODEL,
+            "full, tied, diag, spherical, lowrank, an mclust code, a list, or all. Full for one k, else all.",
+            "NAME",
+        ),
+    ] = None,
+    distribution: Annotated[
+        str | None, option(MODEL, "normal (the default), t for heavy tails, or both: normal,t.", "NAME")
+    ] = None,
+    df: Annotated[str | None, option(MODEL, "Degrees of freedom of t: a number, or equal. Else one each.", "X")] = None,
+    transform: Annotated[
+        str | None,
+        option(MODEL, "log, logit, asinh or power; a choice such as none,log; or by column: a=log,b=logit.", "NAME"),
+    ] = None,
+    rank: Annotated[
+        int | None, option(MODEL, "Factors of a low-rank covariance. Else chosen from the data.", "N")
     ] = None,
     criterion: Annotated[str | None, option(MODEL, "Choose by bic (the default), icl, aic or sabic.", "NAME")] = None,
     weights: Annotated[str | None, option(MODEL, "Fixed mixing weights: 0.3,0.7 or equal.", "LIST")] = None,

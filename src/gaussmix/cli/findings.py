@@ -92,7 +92,11 @@ def fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
         "columns": columns,
         **{name: getattr(fit, name) for name in measures},
         **{name: getattr(mixture, name) for name in ("weights", "means", "sds")},
-        "covariances": lambda: mixture.covariances,  # k × d × d even if diagonal, so built only for JSON
+        **{name: getattr(mixture, name) for name in ("distribution", "df", "medians", "rank", "loadings")},
+        "transform": mixture.transform and mixture.transform._asdict(),
+        # They are k × d × d even if diagonal, so they are built only for JSON.
+        "covariances": lambda: None if mixture.rank else mixture.covariances,
+        "scales": lambda: None if mixture.rank or mixture.df is None else mixture.scales,
         "component_names": mixture.component_names,
         "thresholds": mixture.thresholds() if mixture.d == 1 else None,
         "noise": mixture.noise and mixture.noise.weight,

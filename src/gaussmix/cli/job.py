@@ -5,8 +5,9 @@ from typing import Any
 
 from ..checks import whole_number
 from ..errors import GaussmixError
+from ..model.composition import Composition
 from ..model.constraints import Constraints
-from ..model.mixture import Mixture
+from ..model.mixture import Mixture, mixture_of
 from ..model.prior import Prior
 from ..results import Fit
 from ..verbs.bootstrap import Bootstrap, bootstrap
@@ -18,7 +19,7 @@ from . import values
 from .inputs import Data
 from .terminal import flag
 
-_PASSED_ON = {"effort", "tol", "max_iter", "steps", "checkpoint", "noise", "seed", "threads"}
+_PASSED_ON = {"effort", "tol", "max_iter", "steps", "checkpoint", "noise", "seed", "threads", "rank"}
 _ONE_FIT = "needs a single fit"
 _CONFLICTS = [
     ("start", ["effort"], "takes the place of the search"),
@@ -46,19 +47,22 @@ class Job:
             **{name: flags[name] for name in self._given & _PASSED_ON},
             "constraints": Constraints(**fixed) if self._given & fixed.keys() else None,
             "prior": Prior() if flags["prior"] else None,
+            "distribution": values.choice(flags["distribution"], "--distribution") or "normal",
+            "df": flags["df"] and values.entry(flags["df"]),
+            "transform": values.choice(flags["transform"], "--transform"),
             "progress": True,
             # With --intervals, the weights are a histogram's counts.
             "weight_kind": flags["weight_kind"] or ("frequency" if "intervals" in self._given else None),
         }
-        self.threads = Options(**self._options).threads
+        checked = Options(**self._options)
+        self.threads = checked.threads
 
         start = None if flags["start"] is None else parse_start(values.starting_point(flags["start"]))
         if isinstance(start, Mixture) and flags["each"]:  # it is to serve columns of any name
-            start = Mixture(
-                start.weights, start.means, start.covariances, noise=start.noise, component_names=start.component_names
-            )
+            parts = start.composition
+            start = mixture_of(Composition(parts.components, parts.columns._replace(names=None), parts.component_names))
         self.start_columns = start.columns if isinstance(start, Mixture) else None
-        self._choose_candidates(start)
+        self._choose_candidates(start, checked)
 
     def _refuse_conflicts(self) -> None:
         for name, others, reason in _CONFLICTS:
@@ -71,7 +75,7 @@ class Job:
         elif "parametric" in self._given:
             raise GaussmixError("--parametric is a kind of bootstrap. Add --bootstrap 999.")
 
-    def _choose_candidates(self, start: Any) -> None:
+    def _choose_candidates(self, start: Any, checked: Options) -> None:
         flags, constraints = self._flags, self._options["constraints"]
         asked = None if flags["k"] is None else values.component_counts(flags["k"])
         if asked and len(asked) > 1 and constraints and constraints.k:
@@ -83,8 +87,9 @@ class Job:
         families = values.names([default if flags["covariance"] is None else flags["covariance"]], "--covariance")
         criterion = "bic" if flags["criterion"] is None else flags["criterion"]
         parse_request(ks or 1, families, criterion, constraints)
+        checked.check_rank(families)
 
-        self.selecting = several or len(families) > 1 or families[0].lower() == "all"
+        self.selecting = several or checked.compares or len(families) > 1 or families[0].lower() == "all"
         if ks is None and (self.selecting or self.many):
             raise GaussmixError("--labels alone does not settle the number of components here. Add -k.")
         if self.selecting:

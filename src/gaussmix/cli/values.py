@@ -48,6 +48,17 @@ def component_counts(text: str) -> list[int]:
     return sorted(counts)
 
 
+def choice(text: str | None, flag: str) -> Any:
+    """A name; a list of several; or a dict, from pairs such as a=log."""
+    found = [] if text is None else names([text], flag)
+    pairs = [name.rpartition("=") for name in found]
+    if not any(equals for _, equals, _ in pairs):
+        return found if len(found) > 1 else next(iter(found), None)
+    if not all(column for column, _, _ in pairs):
+        raise GaussmixError(f"{flag} {text} mixes names with pairs. Give a column for each, as in a=log,b=logit.")
+    return {column.strip(): name for column, _, name in pairs}
+
+
 def fixed_values(text: str | None, flag: str) -> Any:
     """An entry for each component, or one for all."""
     if text is None:
@@ -84,12 +95,12 @@ def _entries(text: str, flag: str) -> list[Any]:
     if text.lstrip().startswith("["):
         return _json(text, flag)
     if ";" not in text:
-        return [_entry(cell) for cell in text.split(",")]
-    rows = [[_entry(cell) for cell in row.split(",")] for row in text.strip().removesuffix(";").split(";")]
+        return [entry(cell) for cell in text.split(",")]
+    rows = [[entry(cell) for cell in row.split(",")] for row in text.strip().removesuffix(";").split(";")]
     return [row[0] if len(row) == 1 else row for row in rows]
 
 
-def _entry(cell: str) -> float | str | None:
+def entry(cell: str) -> float | str | None:
     try:
         return float(cell)
     except ValueError:

@@ -19,7 +19,7 @@ CONSTANT, DIGAMMA = 0, 1
 def log_less_digamma(a: float) -> float:
     """log a - ψ(a), without the cancellation."""
     result = 0.0
-    while a < _ASYMPTOTIC:
+    while 0 < a < _ASYMPTOTIC:
         result, a = result + 1 / a - math.log1p(1 / a), a + 1
     s = 1 / (a * a)
     return result + 1 / (2 * a) + s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132))))

@@ -12,12 +12,27 @@ from ..errors import GaussmixError
 from .composition import Composition
 
 FORMAT, VERSION = "gaussmix.mixture", 2
-_HEADER = {"format": FORMAT, "version": VERSION}
+_FIRST_KEYS = {
+    "columns",
+    "component_names",
+    "weights",
+    "means",
+    "covariances",
+    "variances",
+    "noise",
+    "set_aside",
+    "job",
+}
+
+
+def _headed(document: dict[str, Any]) -> dict[str, Any]:
+    """With the first version that can hold it, since each only added keys."""
+    return {"format": FORMAT, "version": 1 if document.keys() <= _FIRST_KEYS else VERSION} | document
 
 
 def plain(composition: Composition) -> dict[str, Any]:
     """The document with lists for arrays, so that documents compare."""
-    return _with_lists(_HEADER | composition.saved())
+    return _with_lists(_headed(composition.saved()))
 
 
 def _with_lists(value: Any) -> Any:
@@ -29,7 +44,7 @@ def _with_lists(value: Any) -> Any:
 def write(document: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """One field to a line."""
     try:
-        fields = [_encode(key) + b": " + _encode(value) for key, value in (_HEADER | document).items()]
+        fields = [_encode(key) + b": " + _encode(value) for key, value in _headed(document).items()]
     except orjson.JSONEncodeError as error:
         raise GaussmixError(f"A column's or component's name is not valid text ({error}). Rename it.") from error
     with replacing(path) as scratch:
@@ -49,7 +64,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise GaussmixError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise GaussmixError(f"{path} is not a gaussmix model. Use a file written by Mixture.save or --out.")
-    if document.get("version") not in range(1, VERSION + 1):  # each only added keys
+    if repr(document.get("version")) not in map(str, range(1, VERSION + 1)):
         raise GaussmixError(
             f"{path} has format version {document.get('version')!r}, and this gaussmix reads up to version {VERSION}. "
             "Upgrade gaussmix."

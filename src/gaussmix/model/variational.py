@@ -14,6 +14,7 @@ from ..checks import Floats
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrix, Vector
+from ..kernels.student import log_less_digamma
 from .columns.columns import Columns
 from .components import Components
 from .composition import Composition
@@ -128,12 +129,7 @@ def _expect_sticks(beliefs: Beliefs) -> float:
 
 @routine
 def digamma(x: float) -> float:
-    """For x > 0: by its recurrence up to where the asymptotic series is exact."""
-    result = 0.0
-    while 0 < x < 16:
-        result, x = result - 1 / x, x + 1
-    t = 1 / (x * x)
-    return result + math.log(x) - 0.5 / x - t * (1 / 12 - t * (1 / 120 - t * (1 / 252 - t * (1 / 240 - t / 132))))
+    return math.log(x) - log_less_digamma(x)
 
 
 class Expectation(Composition):

@@ -14,6 +14,7 @@ from .style import COLOURS, DISTINCT, INK, MARKERS, Entry, legend, prepare, rema
 
 _MOST_COUNTED = 20  # classes or components in a table whose cells hold their counts
 _MOST_TICKS = 25
+_MOST_CURVES = 16
 _LEAST_CLIMB = 0.1  # the shortest axis of a trace, so that the last decimals do not look like a climb
 
 
@@ -38,11 +39,11 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
     if name not in CRITERIA:
         raise GaussmixError(f"Unknown criterion {criterion!r}. Use one of {', '.join(CRITERIA)}.")
     ax = _score_by_count(ax, "components (k)", f"{name.upper()} (lower is better)")
-    fits, best = selection.fits, selection.best
-    ks = sorted({k for _, k in [*fits, *selection.rejected]})
+    best, ks = selection.best, sorted({key[1] for key in [*selection.fits, *selection.rejected]})
+    fits = {(", ".join(filter(None, [code, *rest])), k): fit for (code, k, *rest), fit in selection.fits.items()}
     curves = {
         family: np.array([getattr(fits[family, k], name) if (family, k) in fits else np.nan for k in ks])
-        for family, _ in fits
+        for family in list(dict.fromkeys(family for family, _ in fits))[:_MOST_CURVES]
     }
     ceiling = _ceiling(list(curves.values()))
     entries: list[Entry] = []
@@ -64,7 +65,7 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
         floor = np.nanmin(list(curves.values()))
         ax.set_ylim(floor - 0.06 * (ceiling - floor), ceiling)
     legend(ax, [*entries, (ring, "chosen")])
-    remark(ax, f"Chosen by {selection.criterion.upper()}: {best.covariance}, k = {best.k}")
+    remark(ax, f"Chosen by {selection.criterion.upper()}: {next(iter(fits))[0]}, k = {best.k}")
     return ax
 
 

@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from ..checks import Floats, finite_array, whole_number
 from ..errors import GaussmixError
+from ..model.columns.transform import Transform
 from ..model.mixture import Mixture
 from .binning import bars, choose_edges
 from .framing import report_strays
@@ -26,6 +27,7 @@ from .style import (
     legend,
     prepare,
 )
+from .units import in_user_units, on_model_scale
 
 _MOST_NAMED = 30  # components whose names and thresholds fit across the page
 
@@ -46,17 +48,19 @@ def histogram(
         bins: a number of bins, or their edges.
     """
     scene = Scene.of(model, data, sample_weight, column)
-    line = scene.line(column)
-    edges = _edges(line, bins)
-    ax = prepare(ax, line.name(0), "density")
+    original = scene.line(column)
+    line, (transform,) = on_model_scale(original)
+    edges = _edges(line, bins, transform)
+    ax = prepare(ax, line.name(0), f"density on the {transform.names[0]} scale" if transform else "density")
     left_out, entries = draw_histogram(ax, line, edges)
     report_strays(ax, left_out, "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars")
     if line.mixture:
         entries = component_entries(line.mixture) + entries
-        if scene.d == 1 and line.mixture.k <= _MOST_NAMED:
-            entries += _draw_thresholds(ax, line.mixture)
         if DISTINCT < line.mixture.k <= _MOST_NAMED:
             _name_peaks(ax, line.mixture)
+    in_user_units(ax, transform)
+    if original.mixture and scene.d == 1 and original.mixture.k <= _MOST_NAMED:
+        entries += _draw_thresholds(ax, original.mixture)
     legend(ax, entries)
     return ax
 
@@ -77,9 +81,9 @@ def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[En
     return left_out, entries
 
 
-def _edges(line: Scene, bins: Any) -> Floats:
+def _edges(line: Scene, bins: Any, transform: Transform | None) -> Floats:
     if len(line.values) == 0 and bins is None:
-        low, high = line.model.ppf([0.0005, 0.9995])
+        low, high = line.model.ppf([0.0005, 0.9995] if line.model.df is None else [0.01, 0.99])
         return np.linspace(low, high, 50)
     line.require_rows()
     if bins is None or np.ndim(bins) == 0:
@@ -88,11 +92,14 @@ def _edges(line: Scene, bins: Any) -> Floats:
     edges = finite_array(bins, "bins")
     if edges.ndim > 1 or len(edges) < 2 or (np.diff(edges) <= 0).any():
         raise GaussmixError("bins must be a number, or at least two edges in rising order.")
-    return edges
+    if transform and not ((transform.domain[0] < edges) & (edges < transform.domain[1])).all():
+        raise GaussmixError(f"The edges of the bins must lie inside the domain of the {transform.names[0]} transform.")
+    return transform.forward(edges[:, None])[:, 0] if transform else edges
 
 
 def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, list[Entry]]:
-    weights, means, sds = mixture.weights, mixture.means[:, 0], mixture.sds[:, 0]
+    univariate = mixture.composition.univariate("histogram")
+    weights, means, sds = univariate[:3]
     colours = COLOURS[component_styles(mixture)[:-1]]
     # A point mass has no curve that would fit the page: it is a stem as tall as the bar that it would fill.
     wide = sds > bin_width / 20
@@ -101,11 +108,8 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
         ax.vlines(means[~wide], 0, stems, colors=colours[~wide].tolist(), linewidth=2)
         ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
 
-    def heights(x: Floats) -> Floats:
-        z = (x - means[wide, None]) / sds[wide, None]
-        return (weights / sds)[wide, None] * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-
-    own = means[wide, None] + sds[wide, None] * np.linspace(-4, 4, 81)
+    offsets = np.linspace(-4, 4, 81) if mixture.df is None else np.sinh(np.linspace(-6, 6, 241))
+    heights, own = univariate.take(wide).heights, means[wide, None] + sds[wide, None] * offsets
     pen = 1 if mixture.k <= _MOST_NAMED else 0.35
     curves = list(np.stack([own, heights(own)], axis=-1))
     ax.add_collection(PolyCollection(curves, facecolors=colours[wide], alpha=0.25), autolim=False)
@@ -133,6 +137,8 @@ def _draw_thresholds(ax: Axes, mixture: Mixture) -> list[Entry]:
 
 
 def _name_peaks(ax: Axes, mixture: Mixture) -> None:
-    peaks = np.minimum(mixture.weights / mixture.sds[:, 0] / np.sqrt(2 * np.pi), ax.get_ylim()[1] / 1.08)
+    peaks = np.minimum(
+        mixture.composition.univariate("histogram").heights(mixture.means)[:, 0], ax.get_ylim()[1] / 1.08
+    )
     for name, mean, peak in zip(component_names(mixture), mixture.means[:, 0], peaks, strict=True):
         write(ax.annotate("", (mean, peak), (0, 3), textcoords="offset points", ha="center", fontsize="x-small"), name)

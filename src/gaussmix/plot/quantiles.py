@@ -9,6 +9,7 @@ from ..checks import Floats
 from ..errors import GaussmixError
 from .scene import Scene
 from .style import COLOURS, INK, prepare
+from .units import in_user_units, on_model_scale
 
 _MOST_POINTS = 2000
 
@@ -22,7 +23,7 @@ def qq(
     ax: Axes | None = None,
 ) -> Axes:
     """The quantiles of one column, the first by default, against the mixture's. A good fit follows the line."""
-    line = Scene.of(model, data, sample_weight).require_rows().line(column)
+    line, (transform,) = on_model_scale(Scene.of(model, data, sample_weight).require_rows().line(column))
     mixture = line.model
     values, shares = known_quantiles(line)
     if len(values) == 0:
@@ -36,8 +37,9 @@ def qq(
     expected = mixture.ppf(shares)
     ax = prepare(ax, "quantile of the mixture", line.name(0))
     ax.plot(expected, values, "o", color=COLOURS[0], markersize=5 if len(values) < 200 else 3, markeredgewidth=0)
-    ax.axline((values[0], values[0]), slope=1, color=INK, linewidth=0.8)
-    return ax
+    ends = [min(expected[0], values[0]), max(expected[-1], values[-1])]
+    ax.plot(ends, ends, color=INK, linewidth=0.8, scalex=False, scaley=False)
+    return in_user_units(ax, transform, transform)
 
 
 def known_quantiles(line: Scene) -> tuple[Floats, Floats]:

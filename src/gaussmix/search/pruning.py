@@ -108,7 +108,7 @@ class Pruning:
             mixture.weights[merge(state, worker, mixture, merger)] = 0
         for spare, cut in enumerate(cuts, len(state.mixture.means)):
             split(state, worker, mixture, cut // CUTS, spare, cut)
-        return self._problem.components(mixture.weights, mixture.means, mixture.covariances)
+        return self._problem.components(mixture.values)
 
     def _relocated(self, posterior: Components, problem: Problem) -> Iterator[Components]:
         """What the usual search finds for this many components, under the same prior."""

@@ -15,8 +15,8 @@ from ..model.composition import Composition
 from ..model.mixing.weights import Mixing
 from ..model.mixture import Mixture, mixture_of
 from ..model.variational import Expectation, expect, expected_weights, new_beliefs
-from ..verbs.fit import starting_point
 from ..verbs.options import Options
+from ..verbs.starting import starting_point
 from ..verbs.variational import Hyperparameters, VariationalFitter
 from . import layouts
 from .base import FOR_SCORES, MixtureEstimator, with_auto

@@ -158,7 +158,10 @@ class GaussianMixture(MixtureEstimator[Fit]):
                 start = self._fit_data(batch, replace(options, steps=0, tol=None, max_iter=None), None).mixture
             if given.keys() - {"means"}:  # the library's own start supplies the other parts
                 own = self._fit_data(batch, replace(options, max_iter=0), start).mixture
-                start = layouts.assembled(**{"weights": own.weights, **own.composition.wide_law._asdict(), **given})
+                spread = own.composition.wide_law.covariances
+                start = layouts.assembled(
+                    **{"weights": own.weights, "means": own.means, "covariances": spread, **given}
+                )
         return initialisation(self._fit_data(batch, options, start), options)
 
     def _resumed_run(self, batch: Batch, options: Options, earlier_bound: float) -> Initialisation[Fit]:

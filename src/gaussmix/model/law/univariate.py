@@ -67,7 +67,7 @@ class Univariate(NamedTuple):
         """Cuts the line at the thresholds. A component that never prevails between its neighbours gets no part."""
         order = [int(j) for j in np.argsort(self.means, kind="stable")]
         while True:
-            kept = self._take(order)
+            kept = self.take(order)
             cuts = kept.thresholds()
             if not np.isnan(cuts).any():
                 break
@@ -86,7 +86,7 @@ class Univariate(NamedTuple):
         signs = np.concatenate([[1], *map(self._slope_signs, blocks), [-1]])
         return int((np.diff(signs[signs != 0]) < 0).sum())
 
-    def _take(self, order: Any) -> "Univariate":
+    def take(self, order: Any) -> "Univariate":
         df = None if self.df is None else self.df[order]
         return self._replace(weights=self.weights[order], means=self.means[order], sds=self.sds[order], df=df)
 
@@ -102,7 +102,7 @@ class Univariate(NamedTuple):
 
     def _slope_signs(self, ordered: Floats) -> Floats:
         reach = self.sds * (_REACH if self.df is None else np.inf)
-        near = self._take((self.means + reach >= ordered[0]) & (self.means - reach <= ordered[-1]))
+        near = self.take((self.means + reach >= ordered[0]) & (self.means - reach <= ordered[-1]))
         z = (ordered - near.means[:, None]) / near.sds[:, None]
         pulls = z if near.df is None else z * (near.df[:, None] + 1) / (near.df[:, None] + z * z)
         return -np.sign(near.sds.min() / near.sds @ (pulls * near.heights(ordered)))
