@@ -57,13 +57,16 @@ class Case:
             "start": self.centres,
             "steps": int(random.integers(4)),
             "threads": 2,
+            "distribution": "t",
+            "transform": "asinh",
         }
         chosen = {name: possible[name] for name in names if self.chance(0.25)}
         shared_sds = "constraints" in chosen and chosen["constraints"].sds is not None
-        return chosen | {"covariance": str(random.choice(["full", "diag"] if shared_sds else naive.FAMILIES))}
+        families = ["full", "diag"] if shared_sds else [*naive.FAMILIES, *["lowrank"] * 3]
+        return chosen | {"covariance": str(random.choice(families))}
 
 
-MODEL = ("sample_weight", "prior", "noise", "threads")
+MODEL = ("sample_weight", "prior", "noise", "threads", "distribution", "transform")
 SEARCH = (*MODEL, "labels", "constraints")
 
 

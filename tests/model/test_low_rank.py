@@ -61,7 +61,7 @@ def test_weights_are_repeated_rows():
 @pytest.mark.parametrize(("k", "d", "rank"), [(2, 20, 1), (3, 60, 4), (5, 150, 7)])
 @pytest.mark.parametrize("seed", range(2))
 def test_the_groups_and_the_rank_are_found(seed, k, d, rank):
-    rows, classes = naive.draw(seed, naive.low_rank_mixture(seed, k, d, rank, spread=0.7), 150 * k)
+    rows, classes = naive.draw(seed, naive.low_rank_mixture(seed, k, d, rank, spread=0.9), 150 * k)
     fit = gm.fit(rows, k, covariance="lowrank")
     assert fit.mixture.rank == rank
     assert gm.confusion(classes, fit.predict(rows)).ari > 0.9

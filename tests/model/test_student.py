@@ -130,7 +130,7 @@ def test_select_tells_heavy_tails_from_more_groups():
 
 @pytest.mark.parametrize("parametric", [False, True])
 def test_bootstrap_covers_the_truth(parametric):
-    values = np.concatenate([np.random.default_rng(3).standard_t(4, (2, 500)) + [[0], [7]]]).ravel()
+    values = np.random.default_rng(3).standard_t(4, 1000) + np.repeat([0, 7], 500)
     fit = gm.fit(values, 2, distribution="t", df="equal")
     errors = gm.bootstrap(fit, values, 99, parametric=parametric)
     bounds = errors.interval(0.99)

@@ -38,7 +38,7 @@ def test_the_density_is_one_in_the_users_units(case):
     values, fit = case
     mixture, (low, high) = fit.mixture, np.quantile(values, [0.1, 0.8])
     assert fit.loglik == pytest.approx(mixture.logpdf(values).sum())
-    assert integrate.quad(mixture.pdf, low, high)[0] == pytest.approx(np.ptp(mixture.cdf([low, high])))
+    assert integrate.quad(lambda x: mixture.pdf(x)[0], low, high)[0] == pytest.approx(np.ptp(mixture.cdf([low, high])))
     assert_allclose(mixture.ppf(mixture.cdf(values)), values, rtol=1e-6)
     assert_allclose(mixture.posterior(mixture.thresholds()), [[0.5, 0.5]])
     assert gm.confusion(CLASSES, mixture.classify(values)).ari > 0.95
@@ -91,11 +91,11 @@ def test_one_components_power_is_box_and_coxs(seed):
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_powers_are_the_joint_maximum(options, gaps):
     random = np.random.default_rng(0)
-    rows = naive.groups(0, [400, 600], [[4, 6], [7, 4]], 0.7)[0]
+    rows = naive.groups(0, [800, 1200], [[2, 6], [7, 3]], 1.0)[0]
     rows = naive.with_gaps(0, special.inv_boxcox(rows, [0.5, -0.05]), gaps)
     fit = gm.fit(rows, 2, transform="power", **options)
     transform = fit.mixture.transform
-    assert_allclose(transform.powers, [0.5, -0.05], atol=0.25)
+    assert_allclose(transform.powers, [0.5, -0.05], atol=0.1)
     for _ in range(4):
         other = transform._replace(powers=transform.powers + random.normal(0, 0.01, 2))
         assert gm.fit(other.forward(rows), 2, **options).loglik + np.nansum(other.log_slopes(rows)) < fit.loglik

@@ -19,9 +19,9 @@ from ..search.stack import Stack, flattened
 from ..sources.labels import Classes
 from ..sources.weighting import WeightKind
 from .finishing import as_fit, finish, run_on_all_rows
-from .fit import starting_point
 from .options import Options
 from .replicates import run_replicates, simulator
+from .starting import starting_point
 from .survey import Survey
 
 _POLISH = Stopping(max_steps=500, tol=1e-4, accelerate_below=1.0)

@@ -13,7 +13,7 @@ _MOST_ACROSS = 9  # components
 
 def correlation_tables(covariances: Covariances, names: Sequence[object]) -> list[Listing]:
     """Of the first columns, which have these names; none if the storage has no room for a correlation."""
-    if isinstance(covariances, Diagonal):
+    if isinstance(covariances, Diagonal) and not covariances.rank:
         return []
     first, pairs = covariances.marginal(np.arange(len(names))), list(combinations(range(len(names)), 2))
     matrices, sds = first.matrices, np.sqrt(first.variances)

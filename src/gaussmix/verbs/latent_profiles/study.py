@@ -24,12 +24,14 @@ from ...sources.labels import Classes
 from ...sources.source import Source
 from ...sources.weighting import WeightKind
 from ...threads import each
-from ..fit import fit_source, starting_point
+from ..candidates import Request
+from ..fit import fit_source
 from ..limits import MOST_COMPONENTS, check_memory
 from ..options import Options
 from ..progress import Progress, Report, reporting
 from ..ratio_test import compare_fits, p_text
-from ..selection import Request, Selection, edge_note, parse_request
+from ..selection import Selection, edge_note, parse_request
+from ..starting import starting_point
 from ..survey import Survey
 from .assignment import Assignment, Respondents
 from .printing import printed
@@ -139,10 +141,13 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
 
     def fit_one(key: Key) -> None:
         try:
-            fits[key] = fit = fit_source(source, key[1], key[0], options, None, Classes(), lambda progress: None)
+            fit = fit_source(source, key[1], key[0], options, None, Classes(), lambda progress: None)
+            if fit.mixture.rank:
+                raise GaussmixError("A profile has a full or a diagonal covariance, and more rows than columns.")
         except GaussmixError as error:
             rejected[key] = error.note
         else:
+            fits[key] = fit
             if is_degenerate(fit):
                 rejected[key] = _flaw(fit, survey)
             if key in rows:

@@ -15,7 +15,7 @@ from ...sources.weighting import WeightKind
 from ...tables.variables import Variable, split_variables
 from ..fit import fit_source
 from ..limits import check_memory
-from ..options import Options
+from ..options import Options, options_of
 from .assignment import Assignment, assign, classes_of
 from .study import is_degenerate
 
@@ -84,7 +84,7 @@ def _through_the_fit(fit: Fit, assignment: Assignment) -> Floats:
     refit for each entry serves any model. The assignments are held, since the correction is right for any rule.
     """
     rows, k = assignment.rows, fit.k
-    options = Options(constraints=fit.constraints, prior=fit.prior, tol=_TOL)
+    options = Options(**options_of(fit), tol=_TOL)
     doubled, tilt = concatenate([rows.batch, rows.batch]), _TILT / fit.n**0.5
 
     def refitted(label: int, moved: Floats) -> Floats:
