@@ -41,10 +41,11 @@ def _look_ahead(run: Run, rise: float) -> float:
     tol = max(run.tol, _IMMATERIAL) if run.regulariser.widens else run.tol  # only a maximum is worth every digit
     # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
     still = rise < _NEGLIGIBLE * tol and run.ridge_penalty + run.shrinkage_penalty == 0
-    unmeasured = not history.primed and (still or rise > _STEPS_TO_COME * small_gain)
+    under_way = history.primed or history.length > 0
+    unmeasured = not under_way and (still or rise > _STEPS_TO_COME * small_gain)
     gain = rise if unmeasured else measure_step(history, run.current, run.image, run.densities)
     run.model.update_tol = max(min(0.01 * gain / history.rows, _LOOSEST), _TIGHTEST)
-    extrapolating = not unmeasured and (history.primed or gain < small_gain)
+    extrapolating = not unmeasured and (under_way or gain < small_gain)
     # The quadratic model knows only the directions that it has tried, hence the second term and the repeat.
     expected = plan_extrapolation(history, run.current, run.densities) if extrapolating else 0.0
     to_come = max(expected, _STEPS_TO_COME * gain)
@@ -72,7 +73,7 @@ def _propose(run: Run, share: float, disturbed: bool) -> None:
 @routine
 def _after_a_fall(run: Run) -> None:
     """EM cannot fall, so an M step was too rough, or the numbers have lost their digits."""
-    if measure_step(run.history, run.current, run.image, run.densities) < _IMMATERIAL:
+    if run.rehearsing or measure_step(run.history, run.current, run.image, run.densities) < _IMMATERIAL:
         run.status = CONVERGED
     elif run.model.update_tol > _TIGHTEST:
         run.model.update_tol, run.model.textbook = _TIGHTEST, True

@@ -97,6 +97,8 @@ class Stopping(NamedTuple):
     releases: bool = True  # a regularised optimum to exact EM
     searching: bool = False  # then the pseudo-rows stay in every stage
     stops_if_empty: bool = False
+    rehearsing: bool = False  # the sweeps are approximate, so a fall ends the run
+    resumes: bool = False  # with the curvature that the runner learned in its last run
     cutoff: float = CUTOFF["float64"]  # the log of the least posterior that counts, for rows in one block
 
 

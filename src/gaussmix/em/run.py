@@ -43,6 +43,8 @@ class Run(Struct):
     first_stage: int
     releases: bool
     stops_if_empty: bool
+    rehearsing: bool
+    resumes: bool
 
     first_update_tol: float  # see `Model.update_tol`
     stage: int

@@ -126,6 +126,7 @@ class Runner:
         run.max_steps, run.tol, run.target = stopping.max_steps, stopping.tol, stopping.target
         run.driver, run.first_update_tol = (plain, 1e-14) if stopping.plain else (accelerated, 1e-7)
         run.accelerate_below, run.stops_if_empty = stopping.accelerate_below, stopping.stops_if_empty
+        run.rehearsing, run.resumes = stopping.rehearsing, stopping.resumes
         run.first_stage, run.releases = stopping.first_stage if problem.ridge is None else RIDGED, stopping.releases
         run.regulariser.searching, run.regulariser.distrusts_gaps = stopping.searching, not stopping.plain
         sweep.rows, sweep.cutoff, run.model.textbook = rows, stopping.cutoff, stopping.plain

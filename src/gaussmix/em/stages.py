@@ -18,7 +18,9 @@ def begin(run: Run) -> None:
     """Start from the mixture in `run.trial`."""
     copy(run.trial.values, run.fallback.values)
     fill(run.regulariser.verdicts, HEALTHY)
+    remembered = run.history.length if run.resumes else 0
     _enter(run, run.first_stage, 0)
+    run.history.length = remembered
     move_on(run)
 
 

@@ -8,6 +8,7 @@ from .regulariser import NARROW, RESOLVABLE, Regulariser, observed_rows, roundin
 
 # A component's verdict is one of these, or the column in which it has no width.
 HEALTHY, FEW_ROWS, EMPTY = -1, -2, -3
+_PAIRS = 8  # rows that have a given pair of columns, for each column: four times what complete rows would need
 
 
 @routine
@@ -45,7 +46,7 @@ def _lacks_rows(regulariser: Regulariser, statistics: Statistics, j: int) -> boo
     """Where few rows are complete the likelihood has no bound, and only ample others make a maximum worth trusting."""
     rows, complete, span = observed_rows(statistics, j, False), observed_rows(statistics, j, True), regulariser.span
     patchy = span > 1 and complete < statistics.counts[j] / 2 and shortfall(regulariser, span, complete) > 0
-    ample = rows >= 2 * regulariser.parameters / len(regulariser.counts)
+    ample = rows * rows >= _PAIRS * (span + 1) * statistics.counts[j]
     return rows < regulariser.least_rows or (patchy and not ample and regulariser.distrusts_gaps)
 
 

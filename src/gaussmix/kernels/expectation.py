@@ -113,8 +113,8 @@ def find_log_densities(sweep: Sweep) -> None:
             store(result, (k, t), finite(zeros(result, CHUNK) + densities.constants[k]))
     sweep.log_densities(sweep)
     if sweep.widen_tails and not densities.incomplete:
-        for j in range(k):
-            sweep.widen_tails(sweep, j, result[j], 0, tile.padded, len(sweep.rows.columns))
+        for i in range(tile.live_components):
+            sweep.widen_tails(sweep, tile.live[i], result[tile.live[i]], 0, tile.padded, len(sweep.rows.columns))
     # A lone class takes every row, whatever its label: that is how the moments of labelled rows are found.
     for t in range(tile.count if len(labels) and classes > 1 else 0):
         label = labels[tile.ids[t]]

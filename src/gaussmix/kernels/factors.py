@@ -18,19 +18,21 @@ _CALL = 64  # columns that could be added in the time that a call takes
 
 @routine
 def factor_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> None:
-    """The log densities of components first..last, whose scores stay in the tile."""
+    """The log densities of `tile.live[first:last]`, whose scores stay in the tile."""
     diagonal_log_density(sweep, x, first, last)
     tile, densities, d, rank = sweep.tile, sweep.densities, len(sweep.rows.columns), sweep.densities.rank
     strip, scores, basis, origin = tile.strip, tile.factor_scores, densities.basis, densities.origin
     for t in range(0, tile.padded, span(x, CHUNK)):
         for c in range(d):
             store(strip, (c, 0), load(x, (c, t), CHUNK) - origin[c])
-        for i in range(first * rank, last * rank, PANEL_ROWS):
-            panel = zeros(x, PANEL) - spread(densities.factor_centres, i, PANEL)
-            for c in range(d):
-                panel += spread(basis, (i, c), PANEL) * load(strip, (c, 0), CHUNK)
-            store(scores, (i, t), panel)
-        for j in range(first, last):
+        scored = 0  # a panel may run on into the next component's rows
+        for place in range(first, last):
+            j = tile.live[place]
+            for i in range(max(scored, j * rank), (j + 1) * rank, PANEL_ROWS):
+                panel, scored = zeros(x, PANEL) - spread(densities.factor_centres, i, PANEL), i + PANEL_ROWS
+                for c in range(d):
+                    panel += spread(basis, (i, c), PANEL) * load(strip, (c, 0), CHUNK)
+                store(scores, (i, t), panel)
             squares = zeros(x, CHUNK)
             for i in range(j * rank, (j + 1) * rank):
                 squares += load(scores, (i, t), CHUNK) * load(scores, (i, t), CHUNK)
@@ -40,7 +42,7 @@ def factor_log_density(sweep: Sweep, x: LaneMatrix, first: int, last: int) -> No
 
 @routine
 def factor_log_densities(sweep: Sweep) -> None:
-    factor_log_density(sweep, sweep.tile.x, 0, len(sweep.densities.means))
+    factor_log_density(sweep, sweep.tile.x, 0, sweep.tile.live_components)
 
 
 @routine

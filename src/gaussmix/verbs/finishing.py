@@ -21,6 +21,7 @@ from ..model.mixture import Mixture, mixture_of
 from ..results import Fit, Provenance
 from ..search.search import Search
 from ..sources.labels import Classes, unlabelled
+from .rehearsal import Rehearsal
 from .remarks import run_notes
 from .survey import Subject, Survey
 
@@ -36,15 +37,24 @@ class Solved(NamedTuple):
 
 
 def run_on_all_rows(
-    survey: Survey, problem: Problem, start: Components, stopping: Stopping, watch: Watcher | None = None
+    survey: Survey,
+    problem: Problem,
+    start: Components,
+    stopping: Stopping,
+    watch: Watcher | None = None,
+    entropy: float = -1,
 ) -> Outcome:
+    """With the `entropy` of a row's posteriors at the start, the run may rehearse on cheaper rows."""
     profile, simple = survey.profile, stopping.plain and problem.cells == Cells.EXACT
     float32 = survey.float32 and simple and suits_float32(profile.n, profile.lowest, profile.highest, problem.d)
     rows = survey.source.sweeper(profile, problem.size, survey.kept)
     traces: list[Floats] = []
     while True:
         with lend_runner(problem) as runner:
-            outcome = runner.run(problem, rows, start, stopping, watch, float32)
+            rehearsal = Rehearsal(survey, problem, runner, start, stopping)
+            if entropy >= 0 and not traces:
+                rehearsal.run(entropy, watch)
+            outcome = runner.run(problem, rows, rehearsal.start, rehearsal.stopping, watch, float32)
         if outcome.status != EMPTIED:
             break
         search = Search(problem, survey.sample, 0)
@@ -67,7 +77,7 @@ def finish(
         raise SingularError("Every start ended in a singular covariance. Use fewer components or a simpler family.")
     degenerate = found.regularised and (found.verdicts != HEALTHY).any() and not stopping.plain
     stopping = stopping._replace(first_stage=REGULARISED if degenerate else EXACT)
-    return run_on_all_rows(survey, problem, found.components, stopping, watch)
+    return run_on_all_rows(survey, problem, found.components, stopping, watch, found.entropy / survey.sample.n)
 
 
 def as_mixture(subject: Subject, components: Components, classes: Classes) -> Mixture:
