@@ -34,6 +34,7 @@ class Problem(NamedTuple):
     bindings: Bindings | None = None
     slopes: Floats = NO_SLOPES  # of the sums that the rows bring
     design_effect: float = 1  # see `Sample.design_effect`
+    stands_for: float = 1  # rows of the data, for each of these that a search sees
     tails: Tails | None = None  # for Student's t
     powers: int = 0  # of a transform, which are estimated around the runs
 

@@ -34,6 +34,7 @@ class Regulariser(Struct):
     least_rows: float  # see `Problem`
     parameters: int
     design_effect: float  # how many times a typical row is counted
+    stands_for: float  # see `Problem`
     ridge: float  # the user's own, or 0
     distrusts_gaps: bool  # see `verdict`
     searching: bool
@@ -89,7 +90,7 @@ def shortfall(regulariser: Regulariser, span: int, rows: float) -> float:
 @routine
 def scarcity(regulariser: Regulariser, n: float) -> float:
     """1 with no more rows than parameters, fading to 0 at twice as many. In a plane there are no accidents to fit."""
-    lack = 2 - n / regulariser.design_effect / regulariser.parameters
+    lack = 2 - n * regulariser.stands_for / regulariser.design_effect / regulariser.parameters
     return min(max(lack, 0.0), 1.0) if len(regulariser.resolution) > 2 else 0.0
 
 

@@ -150,6 +150,7 @@ class Runner:
         regulariser.span, regulariser.pooled_span = problem.span, problem.pooled_span
         regulariser.least_rows, regulariser.parameters = problem.least_rows, max(problem.parameter_count, 1)
         regulariser.design_effect, regulariser.ridge = problem.design_effect, problem.ridge or 0.0
+        regulariser.stands_for = problem.stands_for
         if problem.family.spherical and problem.d > 1:  # a sphere is resolved by its finest column
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         if problem.tails:

@@ -50,7 +50,9 @@ class Shortlists:
         """Put like rows together, and see how near every component comes to them."""
         self._map(_review, densities)
         order = np.arange(self._rows.count) if self._batch.order is None else self._batch.order
-        self._rows = self._batch._replace(order=order[self._lists.keys[order].argsort(kind="stable")]).rows(self._columns)
+        self._rows = self._batch._replace(order=order[self._lists.keys[order].argsort(kind="stable")]).rows(
+            self._columns
+        )
         self._lists.leads[:] = 0
         self._map(_review, densities)
 
@@ -60,7 +62,12 @@ class Shortlists:
     def _map(self, kernel: Routine[..., None], densities: Densities) -> list[Floats]:
         def run(bounds: tuple[int, int]) -> Floats:
             with self._pool.lend(new_sweep, self._size) as sweep:
-                sweep.rows, sweep.densities, sweep.cutoff, sweep.prune = self._rows, densities, self.cutoff, _keep_listed
+                sweep.rows, sweep.densities, sweep.cutoff, sweep.prune = (
+                    self._rows,
+                    densities,
+                    self.cutoff,
+                    _keep_listed,
+                )
                 kernel(sweep, self._lists, *bounds)
                 return sweep.statistics.values.copy()
 

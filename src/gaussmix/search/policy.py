@@ -118,7 +118,7 @@ def consider(search: SearchState, worker: Worker) -> None:
         copy(worker.run.current.values, search.mixture.values)
     worker.fresh, worker.sweeps = False, 0
     if gain >= _SAME:
-        search.failures, search.reviewed = 0, False
+        search.failures, search.reviewed, search.gained_at = 0, False, search.sweeps
 
 
 @routine
@@ -136,6 +136,7 @@ def is_finished(search: SearchState, worker: Worker) -> bool:
     found, k = search.best.values[SCORE] > -math.inf, len(search.mixture.means)
     patience = max(search.patience, 0 if found else len(_SCHEDULE))
     spent = search.sweeps * (1 + 1 / max(search.turn, 1)) > search.budget or search.turn > 3 * patience + 2 * k
+    spent |= search.sweeps - search.gained_at > search.fruitless
     return search.failures >= patience or (found and spent) or (is_evident(search, worker) and search.stops_if_evident)
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Integers
-from ..em.outcome import SCORE, Outcome, OutcomeRow, new_records
+from ..em.outcome import SCORE, STATUS, Outcome, OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
-from ..em.run import REGULARISED
+from ..em.run import OUT_OF_STEPS, REGULARISED
 from ..em.runner import Runner, lend_runner
 from ..kernels.batch import Batch
 from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
 from ..model.components import Components
+from ..model.structure.table import BY_CODE
 from ..threads import each
 from . import policy
 from .cuts import BINS
@@ -23,12 +24,16 @@ from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Wo
 
 ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
 _PATIENCE = 80  # failed attempts in a row
+_LEAST_PATIENCE = 2  # with far more parameters than rows
+_SIMPLER, _SIMPLER_PATIENCE = ("VVI", "EEI"), 6
 _SCOUT_ROWS = 150  # for each component
 _SCOUT_PATIENCE = 3  # clear data show their optimum within a few attempts
 _ROUND = 4  # attempts that run side by side. It is fixed, so that the result does not depend on the threads.
 # Costs are in arithmetic operations.
 _CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
 _BUDGET = 4e11  # after which no further attempt starts: some seconds
+_FRUITLESS = 0.1  # of the budget, that may pass without a gain
+_FEWEST_ATTEMPTS = 12  # that the budget should allow; attempts are cut short to that end
 _PATTERN_COST = 75  # for each pair of columns and each component, to condition on one pattern of gaps
 
 
@@ -45,9 +50,10 @@ class Effort(NamedTuple):
         distinct_roles = labels is not None or bool(problem.bindings)
         spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)
         # Few components in few columns have few optima.
-        patience = min(_PATIENCE, (2 * spare * problem.d + 1) ** 2)
+        patience: float = (2 * spare * problem.d + 1) ** 2
         # With more parameters than rows, likelihood says little about which optimum is better.
-        budget = _BUDGET * min(max(problem.n / max(problem.parameter_count, 1), 1 / 4), 1)
+        evidence = min(problem.n * problem.stands_for / max(problem.parameter_count, 1), 1)
+        patience, budget = min(patience, max(_PATIENCE * evidence**2, _LEAST_PATIENCE)), _BUDGET * max(evidence, 1 / 4)
         decided = labels is not None and labels.min() >= 0
         evidence_counts = effort <= 1 and not distinct_roles and not problem.noise
         return cls(0 if decided else effort * share * patience, effort * share * budget, evidence_counts)
@@ -100,7 +106,8 @@ def mixed_seed(*parts: int) -> int:
 
 class Search:
     def __init__(self, problem: Problem, sample: Sample, seed: int, threads: int = 1) -> None:
-        self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect)
+        stands_for = problem.stands_for * problem.n / sample.n
+        self.problem = problem._replace(n=sample.n, design_effect=sample.design_effect, stands_for=stands_for)
         self.sample, self._threads = sample, threads
         self._state = new_state(problem, sample.batch, seed)
         self._state.best = OutcomeRow(values=new_records(problem.size))
@@ -138,8 +145,11 @@ class Search:
         state.patience, state.stops_if_evident = plan.patience, plan.stops_if_evident
         if plan.stops_if_evident and plan.patience and state.turn == 0 and self._scouted(plan, report):
             return
-        state.failures = 0
+        if plan.patience and state.turn == 0:
+            self._borrow(plan)
+        state.failures, state.gained_at, state.fruitless = 0, state.sweeps, _FRUITLESS * plan.budget / self._cost
         state.budget = state.sweeps + plan.budget / self._cost
+        most_steps = int(np.clip(plan.budget / self._cost / _FEWEST_ATTEMPTS, _FEWEST_ATTEMPTS, ATTEMPT.max_steps))
         with ExitStack() as stack:
             workers = [stack.enter_context(self._working())[1]]
             if self._cost <= _CHEAP_SWEEP:
@@ -150,10 +160,24 @@ class Search:
                 affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
                 turns = range(max(int(min(state.failures + 1, affordable)), 1))
                 workers.extend(stack.enter_context(self._working())[1] for _ in turns[len(workers) :])
+                for worker in workers:
+                    worker.run.max_steps = most_steps
                 each(lambda i: policy.attempt(state, workers[i], state.turn + i), turns, self._threads)
                 for i in turns:
                     policy.consider(state, workers[i])
                 report()
+                if most_steps < ATTEMPT.max_steps and state.best.values[STATUS] == OUT_OF_STEPS:
+                    return  # moves cannot be judged against a run that is still climbing
+
+    def _borrow(self, plan: Effort) -> None:
+        """Where rows are scarce, the optima of simpler families are good starts, and cost little."""
+        problem = self.problem
+        scarce = problem.n * problem.stands_for < problem.parameter_count
+        for code in _SIMPLER if scarce and not (problem.family.diagonal or problem.prior or problem.bindings) else ():
+            simpler = Search(problem._replace(family=BY_CODE[code]), self.sample, self._state.seed + 1)
+            simpler.explore(plan._replace(patience=_SIMPLER_PATIENCE))
+            self.follow([simpler.best.components] if simpler.score > -np.inf else [])
+        self._state.turn = 0
 
     def _scouted(self, plan: Effort, report: Callable[[], None]) -> bool:
         """Whether the optimum of a few of the rows is evident on all of them. Otherwise it is the first start."""

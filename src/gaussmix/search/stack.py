@@ -64,6 +64,7 @@ class Stack(NamedTuple):
         rows = joined._replace(order=np.zeros(jobs.counts.shape[1] + 1, np.int64)).rows()
         state = new_state(problem, joined.take(slice(length)), seed)
         state.patience, state.stops_if_evident, state.budget = plan.patience, plan.stops_if_evident, np.inf
+        state.fruitless = np.inf
         state.geometries, state.best = geometries, OutcomeRow()
         with working(problem, rows, stopping, geometries) as (_, worker):
             _run_jobs(state, worker, jobs)

@@ -56,6 +56,7 @@ class SearchState(Struct):
     stops_if_evident: bool
     patience: float  # failed attempts in a row
     budget: float  # sweeps
+    fruitless: float  # sweeps since the last gain
 
     best: OutcomeRow
     mixture: Parameters  # of the best
@@ -66,6 +67,7 @@ class SearchState(Struct):
     starts: int
     agreeing: int  # starts that reached the best
     sweeps: int
+    gained_at: int
 
 
 class Worker(Struct):

@@ -29,7 +29,7 @@ _OVERLAPPING = 0.01
 _COSTLY_ROW = 8000  # operations, beside which it costs little to fetch a row out of order
 _SAVING = 8  # times fewer rows, that a stand-in must have
 _MOST_CELLS = 1 << 18
-_CELLS_PER_SD, _FEWEST_PER_SD = {1: 20, 2: 4, 3: 2}, 1.5  # of the narrowest component
+_CELLS_PER_SD, _FEWEST_PER_SD = {1: 20, 2: 8, 3: 2}, 1.5  # of the narrowest component
 _REACH = 2.5  # sds from the means, that the grid covers
 _MOST_LEADS = 1 << 25
 _LONGEST_LIST = 0.5  # of the components
@@ -46,7 +46,7 @@ class Rehearsal:
         self.start, self.stopping = start, stopping
 
     def run(self, entropy: float, watch: Watcher | None) -> None:
-        """`entropy` is that of a row's posteriors. Components that do not overlap converge at once, unless by factors."""
+        """`entropy` is that of a row's posteriors. Separate components converge at once, but for their factors."""
         survey, problem, stopping = self._survey, self._problem, self.stopping
         if stopping.plain or not stopping.max_steps or survey.profile.rows * problem.size.row_cost < _WORTHWHILE:
             return
@@ -69,7 +69,9 @@ class Rehearsal:
     def _sweeper(self, batch: Batch) -> Rows | Sweeper:
         """With weights that add up to those of all rows, so that the curvature carries over."""
         survey, weights = self._survey, batch.frequencies
-        source = MemorySource(batch._replace(weights=weights * (self._problem.n / weights.sum())), threads=survey.options.threads)
+        source = MemorySource(
+            batch._replace(weights=weights * (self._problem.n / weights.sum())), threads=survey.options.threads
+        )
         return source.sweeper(survey.profile, self._problem.size, None)
 
     def _samples(self) -> Iterator[Batch]:
@@ -80,7 +82,7 @@ class Rehearsal:
             yield drawn if survey.kept is None else drawn._replace(values=drawn.values[:, survey.kept])
 
     def _on_grid(self) -> bool:
-        """Each cell's rows stand at their mean. That takes the variance within cells from every component, and no more."""
+        """Each cell's rows stand at their mean. That only takes the variance within cells from every component."""
         survey, problem, before = self._survey, self._problem, (self.start, self.stopping)
         plain = problem.cells == Cells.EXACT and survey.sample.batch.labels is None and not problem.family.rank
         if problem.d not in _CELLS_PER_SD or not plain or self.stopping.first_stage == REGULARISED:
@@ -105,13 +107,19 @@ class Rehearsal:
             return False
         law, storage = self.start.law, problem.family.storage
         within = Diagonal(np.maximum(widths**2 - problem.resolution[:, COARSEST] ** 2, 0)[None, None] / 12)
-        self.start = self.start._replace(law=law.at(law.means, storage(law.covariances.values + storage.of(within).values)))
+        self.start = self.start._replace(
+            law=law.at(law.means, storage(law.covariances.values + storage.of(within).values))
+        )
         return True
 
     def _on_shortlists(self, watch: Watcher | None) -> None:
         """The lists are no longer than the gain of a step requires, and are renewed as the components move."""
         survey, problem, source = self._survey, self._problem, self._survey.source
-        fits = survey.profile.rows * problem.k < GROUP * _MOST_LEADS and problem.size.row_cost > _COSTLY_ROW and problem.k * _LONGEST_LIST > 2
+        fits = (
+            survey.profile.rows * problem.k < GROUP * _MOST_LEADS
+            and problem.size.row_cost > _COSTLY_ROW
+            and problem.k * _LONGEST_LIST > 2
+        )
         if not (fits and isinstance(source, MemorySource) and problem.cells == Cells.EXACT):
             return
         lists = Shortlists(source.batch, survey.kept, problem.size, survey.options.threads)
@@ -125,8 +133,11 @@ class Rehearsal:
             outcome = self._take(lists.statistics, watch, max_steps=steps, tol=enough)
             if not outcome or (outcome.status == CONVERGED and enough == tol):
                 return
-            latest = np.ptp(outcome.trace[-6:]) / 5
-            gain, steps_left = max(enough if outcome.status == CONVERGED else latest, tol), steps_left - max(outcome.steps, 1)
+            latest = float(np.ptp(outcome.trace[-6:])) / 5
+            gain, steps_left = (
+                max(enough if outcome.status == CONVERGED else latest, tol),
+                steps_left - max(outcome.steps, 1),
+            )
 
 
 def _narrowest(components: Components) -> Floats:

@@ -25,7 +25,9 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
         notes.append(Note(f"The fit had not converged after {steps}. Raise ", Option("max_iter"), "."))
     notes += flaws(subject, outcome)
     if outcome.regularised:
-        notes.append("The rows support no exact maximum, so the fit is regularised: narrow components are held at a floor.")
+        notes.append(
+            "The rows support no exact maximum, so the fit is regularised: narrow components are held at a floor."
+        )
     return notes + skew_notes(subject, outcome.components)
 
 

@@ -136,8 +136,8 @@ class Survey(Subject):
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,
             self._glance.design_effect,
-            options.tails,
-            self.powers,
+            tails=options.tails,
+            powers=self.powers,
         )
 
     def _suited(self, family: Family) -> Family:
