@@ -220,3 +220,9 @@ def test_the_ratio_test_finds_a_narrow_group_on_a_grid(seed):
     random = np.random.default_rng(seed)
     values = np.round(np.r_[random.normal(10, 0.6, 1000), random.normal(40, 15, 1000)])
     assert gm.likelihood_ratio_test(values, 1, replicates=19).p_value == 1 / 20
+
+
+def test_many_rows_with_none_complete_have_an_exact_maximum():
+    rows = naive.groups(0, [700, 700], [[0] * 30, [2] * 30])[0]
+    fit = gm.fit(naive.with_gaps(0, rows, 0.2), start=[[0] * 30, [2] * 30])
+    assert (fit.converged, fit.notes) == (True, ())

@@ -108,3 +108,9 @@ def test_a_wild_row_that_the_sample_misses_is_searched_too(seed, wild, weighted)
     mixture = gm.fit(rows, 3, seed=seed, sample_weight=weights).mixture
     np.testing.assert_allclose(mixture.sds[mixture.weights.argsort()[1:]], 1, atol=0.1)
     assert np.isfinite(gm.fit(rows, 2, seed=seed, sample_weight=weights).loglik)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scarce_rows_find_the_groups_of_a_simpler_family(seed):
+    rows, truth = naive.groups(seed, [30] * 4, np.random.default_rng(seed).normal(0, 1, (4, 25)))
+    assert gm.confusion(truth, gm.fit(rows, 4).predict(rows)).ari > 0.9

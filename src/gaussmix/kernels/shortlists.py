@@ -103,7 +103,7 @@ def _sweep_groups(sweep: Sweep, lists: _Lists, first: int, last: int) -> None:
 
 @routine
 def _review(sweep: Sweep, lists: _Lists, first: int, last: int) -> None:
-    """Set the keys, and the leads of the components that are tried. Noise is left out, since it always is."""
+    """Set the keys, and the leads of the components that are tried."""
     tile, k, step = sweep.tile, len(sweep.densities.means), span(sweep.tile.x, CHUNK)
     for group in range(first, last):
         _score_group(sweep, lists, group)

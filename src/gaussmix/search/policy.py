@@ -34,12 +34,17 @@ _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
 def attempt(search: SearchState, worker: Worker, turn: int) -> None:
     """Propose a mixture, and follow it to its optimum."""
     worker.random = search.seed + (turn << 32)
-    trial, kind, cycle = worker.run.trial, _SCHEDULE[turn % len(_SCHEDULE)], turn // len(_SCHEDULE)
-    worker.fresh = kind == _START or not search.reviewed or len(trial.means) == 1
+    (k, d), (cycle, place) = worker.run.trial.means.shape, divmod(turn, len(_SCHEDULE))
+    kind = _SCHEDULE[place]
+    # Where one slice has won, as on the answers to a scale, others may do better still.
+    extra = search.sliced and (kind == _PLANT or place % (2 * _START_EVERY) == _START_EVERY)
+    worker.fresh = (kind == _START and not extra) or not search.reviewed or k == 1
+    worker.sliced = (kind == _SLICE or extra) and not worker.fresh
     if worker.fresh:
         draw_start(search, worker, turn // _START_EVERY + turn % _START_EVERY)
-    elif kind == _SLICE:
-        slice_column(search, worker, ranked(search.review.column_gains, cycle % trial.means.shape[1]))
+    elif worker.sliced:
+        rank = int(uniform(worker) * d) if extra else cycle % d
+        slice_column(search, worker, ranked(search.review.column_gains, rank), cycle < d and not extra)
     else:
         _move(search, worker, kind)
     follow(search, worker)
@@ -116,9 +121,10 @@ def consider(search: SearchState, worker: Worker) -> None:
     if gain > 0:
         copy(result, best)
         copy(worker.run.current.values, search.mixture.values)
-    worker.fresh, worker.sweeps = False, 0
     if gain >= _SAME:
+        search.sliced = worker.sliced or (search.sliced and not worker.fresh)
         search.failures, search.reviewed, search.gained_at = 0, False, search.sweeps
+    worker.fresh, worker.sliced, worker.sweeps = False, False, 0
 
 
 @routine

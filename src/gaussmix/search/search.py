@@ -91,6 +91,7 @@ def working(
             sweep=runner.sweep,
             result=runner.record,
             distances=np.empty((2, geometries.points.shape[2])),
+            line=np.zeros((1, geometries.points.shape[2])),
             offsets=np.empty((problem.d, rows.length | 8)),  # not a power of two, which would crowd the cache
             lines=np.empty((3 + problem.family.rank, rows.length)),
             vectors=runner.state.model.vectors,

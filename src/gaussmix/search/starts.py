@@ -57,11 +57,17 @@ def _draw_row(weights: Vector, nearest: Vector, remaining: float) -> int:
 
 
 @routine
-def _draw_centres(geometries: Geometries, worker: Worker, geometry: int, careful: bool) -> None:
-    """A careless start takes the first candidate, and far rows do not attract it."""
-    means, points, weights = worker.run.current.means, geometries.points[geometry], geometries.weights
+def _candidates(k: int) -> int:
+    return 2 + int(math.log(k))
+
+
+@routine
+def _draw_centres(
+    geometries: Geometries, worker: Worker, points: Matrix, geometry: int, reach: float, candidates: int
+) -> None:
+    """Rows beyond a squared distance of `reach` attract a centre no more than those at it."""
+    means, weights = worker.run.current.means, geometries.weights
     rows, nearest, tried = geometries.rows[geometry // geometries.count], worker.distances[0], worker.distances[1]
-    reach = len(points) * (1.0 if not careful else _FAR if worker.run.current.noise else 1e200)
     fill(nearest, reach)
     cost = dot(nearest, weights, len(weights))
     for j in range(len(geometries.anchors)):
@@ -69,7 +75,7 @@ def _draw_centres(geometries: Geometries, worker: Worker, geometry: int, careful
             cost = _add_centre(points, weights, geometries.anchors[j], nearest, nearest)
     for j in range(len(means)):
         best, least = geometries.anchors[j] if len(geometries.anchors) else -1, math.inf
-        for _ in range(0 if best >= 0 else 2 + int(math.log(len(means))) if careful and j else 1):
+        for _ in range(0 if best >= 0 else candidates if j else 1):
             row = _draw_row(weights, nearest, cost * uniform(worker))
             remainder = _add_centre(points, weights, row, nearest, tried)
             if not remainder >= least:
@@ -80,24 +86,30 @@ def _draw_centres(geometries: Geometries, worker: Worker, geometry: int, careful
 
 @routine
 def draw_start(search: SearchState, worker: Worker, number: int) -> None:
-    """The geometries take turns, and so do careful and careless starts."""
+    """The geometries take turns, and so do careful starts and careless ones, which far rows do not attract."""
     geometries = search.geometries
     geometry, careful = geometries.first + number % geometries.count, number // geometries.count % 2 == 0
-    _draw_centres(geometries, worker, geometry, careful)
+    points, current = geometries.points[geometry], worker.run.current
+    reach = len(points) * (1.0 if not careful else _FAR if current.noise else 1e200)
+    _draw_centres(geometries, worker, points, geometry, reach, _candidates(len(current.means)) if careful else 1)
     from_centres(worker, geometries.metrics[geometry], -1, LLOYD_STEPS if careful else 0)
 
 
 @routine
-def slice_column(search: SearchState, worker: Worker, column: int) -> None:
-    """Centres that differ in one column alone, evenly spaced over the range of the best mixture."""
-    means, best, geometries = worker.run.current.means, search.mixture, search.geometries
+def slice_column(search: SearchState, worker: Worker, column: int, evenly: bool) -> None:
+    """Centres that differ in one column alone: evenly spaced over its range, or drawn from its values."""
+    means, geometries, line = worker.run.current.means, search.geometries, worker.line
     rows, low, high = geometries.rows[geometries.first // geometries.count], math.inf, -math.inf
     for t in range(len(rows)):
+        line[0, t] = rows[t, column]
         if geometries.weights[t] > 0:
             low, high = min(low, rows[t, column]), max(high, rows[t, column])
+    if not evenly:
+        _draw_centres(geometries, worker, line, geometries.first, (high - low) ** 2, 2 * _candidates(len(means)))
     for j in range(len(means)):
-        copy(best.means[0], means[j])
-        means[j, column] = low + (high - low) * (j + 0.5) / len(means)
+        centre = low + (high - low) * (j + 0.5) / len(means) if evenly else means[j, column]
+        copy(search.mixture.means[0], means[j])
+        means[j, column] = centre
     from_centres(worker, geometries.metrics[geometries.first], column, LLOYD_STEPS)
 
 

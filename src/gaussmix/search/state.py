@@ -68,6 +68,7 @@ class SearchState(Struct):
     agreeing: int  # starts that reached the best
     sweeps: int
     gained_at: int
+    sliced: bool  # the best comes from a slice, perhaps by way of moves
 
 
 class Worker(Struct):
@@ -78,8 +79,10 @@ class Worker(Struct):
     result: OutcomeRow
     sweeps: int
     fresh: bool  # the result came from a start, not a move
+    sliced: bool
     random: int
     distances: Matrix
+    line: Matrix  # one column of the geometries' rows
     offsets: Matrix  # one component's rows, transposed
     lines: Matrix  # numbers for each of those rows, and then their scores on any factors
     vectors: Matrix

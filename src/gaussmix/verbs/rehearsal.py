@@ -50,7 +50,8 @@ class Rehearsal:
         survey, problem, stopping = self._survey, self._problem, self.stopping
         if stopping.plain or not stopping.max_steps or survey.profile.rows * problem.size.row_cost < _WORTHWHILE:
             return
-        if (entropy > _OVERLAPPING or problem.family.rank) and not self._on_grid():
+        # A little noise could lose all its weight on the other stand-ins, and EM would not bring it back.
+        if (entropy > _OVERLAPPING or problem.family.rank) and not self._on_grid() and not problem.noise:
             for batch in self._samples():
                 self._take(self._sweeper(batch), tol=problem.parameter_count / 1e3)
             self._on_shortlists(watch)
