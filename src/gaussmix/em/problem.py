@@ -65,6 +65,11 @@ class Problem(NamedTuple):
         spread += self.powers + (self.tails.parameter_count(k) if self.tails else 0)
         return Mixing.parameter_count(weights, self.noise is not None) + Normal.parameter_count(means, d) + spread
 
+    @property
+    def evidence(self) -> float:
+        """Rows for each parameter, up to 1. Low rank is made for fewer."""
+        return 1 if self.family.rank else min(self.n * self.stands_for / max(self.parameter_count, 1), 1)
+
     def roles(self, labelled: int) -> list[Hashable]:
         """Equal for the components that neither labels nor constraints tell apart."""
         return [j if j < labelled else self.bindings and self.bindings.role(j) for j in range(self.k)]

@@ -26,6 +26,7 @@ _KEPT = 0.9  # of the variance
 _ROUNDS, _FIRST_RANK = 3, 5
 _SPHERING = (0, 0.5, 1)  # strong factors that all groups share hide them, unless the axes are given equal spread
 _PILOT = Effort(patience=4, budget=1e10, stops_if_evident=True)
+_FIRST_STEPS, _LIFTING_STEPS = 20, 2  # from a partition: on the axes, and in all columns
 _SHARE_LEFT = 0.05  # of the effort, for all columns, with their gaps and any constraints
 
 
@@ -40,9 +41,9 @@ def new_search(problem: Problem, sample: Sample, seed: int, threads: int = 1, ef
         return Search(problem, sample, seed, threads)
     step = sample.count // max(_ROWS, _ROWS_PER_COMPONENT * problem.k)
     some = sample.thinned(step) if step > 1 and sample.batch.labels is None else sample
-    problem, start = _factored(problem, some, _partition(problem, some, seed, threads, effort))
-    search = _Refinement(problem, sample, seed, threads)
-    search.follow([start])
+    problem, start = _factored(problem, _searched_parts(problem, some, seed, threads, effort))
+    search = _Refinement(problem, some, seed, threads)
+    search.follow([start], max_steps=_LIFTING_STEPS)
     return search
 
 
@@ -53,7 +54,7 @@ def with_factors(problem: Problem, sample: Sample, start: Components) -> tuple[P
         return problem, start
     if rank and family.rank in (0, rank):
         return _with_rank(problem, rank), start
-    problem, fresh = _factored(problem, sample, _labels(start, sample.batch))
+    problem, fresh = _factored(problem, Spectra.of(problem, sample, _labels(start, sample.batch)))
     return problem, start._replace(law=start.law.at(start.law.means, fresh.law.covariances))
 
 
@@ -61,15 +62,14 @@ def _with_rank(problem: Problem, rank: int) -> Problem:
     return problem._replace(family=problem.family._replace(rank=rank))
 
 
-def _factored(problem: Problem, sample: Sample, labels: Integers) -> tuple[Problem, Components]:
-    spectra = Spectra.of(problem, sample, labels)
+def _factored(problem: Problem, spectra: Spectra) -> tuple[Problem, Components]:
     problem = _with_rank(problem, problem.family.rank or spectra.rank())
     return problem, spectra.start(problem)
 
 
-def _partition(problem: Problem, sample: Sample, seed: int, threads: int, effort: float) -> Integers:
+def _searched_parts(problem: Problem, sample: Sample, seed: int, threads: int, effort: float) -> Spectra:
     if problem.k == 1:
-        return np.zeros(sample.count, np.int64)
+        return Spectra.of(problem, sample, np.zeros(sample.count, np.int64))
     scores, given = _principal_scores(problem, sample), problem.family.rank
 
     def pilot(sphering: float) -> Integers:
@@ -79,17 +79,18 @@ def _partition(problem: Problem, sample: Sample, seed: int, threads: int, effort
         return _labels(spheres.best.components, spheres.sample.batch)
 
     partitions, rank, search = each(pilot, _SPHERING, threads), 0, None
-    spectra = min((Spectra.of(problem, sample, labels) for labels in partitions), key=lambda found: found.bics.min())
+    spectra = Spectra.of(problem, sample, partitions[-1])
     for turn in range(_ROUNDS):  # the rank depends on the partition, which a poor one hides
-        wanted = given or max(spectra.rank(typical=True), 0 if turn or spectra.distinct(True) else _FIRST_RANK)
-        if search is None or min(wanted, scores.shape[1] - 1) != rank:
-            rank = min(wanted, scores.shape[1] - 1)
+        wanted = spectra.rank(typical=True) if turn else spectra.distinct(typical=True) or _FIRST_RANK
+        if search is None or min(given or wanted, scores.shape[1] - 1) != rank:
+            rank = min(given or wanted, scores.shape[1] - 1)
             search = _projected(problem, problem.family._replace(rank=rank), sample, scores, seed + turn, threads)
-            search.follow([_factored(search.problem, search.sample, labels)[1] for labels in partitions])
+            parts = (Spectra.of(search.problem, search.sample, labels) for labels in partitions)
+            search.follow([found.start(search.problem) for found in parts], max_steps=_FIRST_STEPS)
         search.explore(search.plan(effort, 1 / _ROUNDS))
-        partitions = [_labels(search.best.components, search.sample.batch)]
-        spectra = spectra if given or turn == _ROUNDS - 1 else Spectra.of(problem, sample, partitions[0])
-    return partitions[0]
+        before, partitions = partitions[-1], [_labels(search.best.components, search.sample.batch)]
+        spectra = spectra if (before == partitions[0]).all() else Spectra.of(problem, sample, partitions[0])
+    return spectra
 
 
 def _principal_scores(problem: Problem, sample: Sample) -> Floats:

@@ -52,7 +52,7 @@ class Effort(NamedTuple):
         # Few components in few columns have few optima.
         patience: float = (2 * spare * problem.d + 1) ** 2
         # With more parameters than rows, likelihood says little about which optimum is better.
-        evidence = min(problem.n * problem.stands_for / max(problem.parameter_count, 1), 1)
+        evidence = problem.evidence
         patience, budget = min(patience, max(_PATIENCE * evidence**2, _LEAST_PATIENCE)), _BUDGET * max(evidence, 1 / 4)
         decided = labels is not None and labels.min() >= 0
         evidence_counts = effort <= 1 and not distinct_roles and not problem.noise
@@ -173,8 +173,11 @@ class Search:
     def _borrow(self, plan: Effort) -> None:
         """Where rows are scarce, the optima of simpler families are good starts, and cost little."""
         problem = self.problem
-        scarce = problem.n * problem.stands_for < problem.parameter_count
-        for code in _SIMPLER if scarce and not (problem.family.diagonal or problem.prior or problem.bindings) else ():
+        for code in (
+            _SIMPLER
+            if problem.evidence < 1 and not (problem.family.diagonal or problem.prior or problem.bindings)
+            else ()
+        ):
             simpler = Search(problem._replace(family=BY_CODE[code]), self.sample, self._state.seed + 1)
             simpler.explore(plan._replace(patience=_SIMPLER_PATIENCE))
             self.follow([simpler.best.components] if simpler.score > -np.inf else [])

@@ -15,8 +15,9 @@ from ..model.structure.factors import Factors
 from .sample import Sample, leading_axes
 
 _FIRST_RANKS, _MOST_RANKS = 24, 192  # that are compared: twice as many whenever BIC wants them all
+_FEW_ROWS = 200  # whose products are quicker to decompose than to iterate on
 _GAP = 1.75  # one variance over the next, where the factors plainly end
-_EXPLAINED = 2 / 3  # of the variance, by the factors of a spectrum that has no such end
+_EXPLAINED, _MOST_INDISTINCT = 2 / 3, 16  # the share of the variance, and the factors, if there is no such end
 
 
 class Spectra(NamedTuple):
@@ -50,7 +51,12 @@ class Spectra(NamedTuple):
             axes, variances = map(np.array, zip(*(_principal(spread, count + 1) for spread in spreads), strict=True))
             noises = (total - shares @ variances[:, :count].cumsum(axis=1)) / (d - 1 - np.arange(count))
             noises = np.maximum(noises, least_noise)
-            bics = np.array([_bic(problem, shares, variances[:, :q], noise) for q, noise in enumerate(noises, 1)])
+            bics = np.array(
+                [
+                    _bic(problem._replace(n=sample.n), shares, variances[:, :q], noise)
+                    for q, noise in enumerate(noises, 1)
+                ]
+            )
             result = cls(shares, means, axes, variances, noises, bics)
             if count == most or result.significant < count:
                 return result
@@ -74,9 +80,9 @@ class Spectra(NamedTuple):
     def rank(self, typical: bool = False) -> int:
         """Where a spectrum fades slowly, BIC takes dozens of factors, which describe the rows and lose the groups."""
         distinct = self.distinct(typical)
-        return (
-            distinct if distinct and self.distinct() == self.significant else max(distinct, self.explaining(_EXPLAINED))
-        )
+        if distinct and self.distinct() == self.significant:
+            return distinct
+        return max(distinct, min(self.explaining(_EXPLAINED), _MOST_INDISTINCT))
 
     def start(self, problem: Problem) -> Components:
         rank, (k, d) = problem.family.rank, self.means.shape
@@ -96,6 +102,11 @@ def _bic(problem: Problem, shares: Floats, variances: Floats, noise: float) -> f
 
 def _principal(spread: Floats, count: int) -> tuple[Floats, Floats]:
     """Axes as rows, and their variances. Those that the rows do not span are zeros."""
-    found = leading_axes(spread, count)
+    if len(spread) <= _FEW_ROWS:
+        variances, loads = np.linalg.eigh(spread @ spread.T)
+        spanned = np.flatnonzero(variances > 1e-13 * variances[-1])[::-1][:count]
+        found = spread.T @ (loads[:, spanned] / np.sqrt(variances[spanned]))
+    else:
+        found = leading_axes(spread, count)
     axes = np.pad(found, [(0, 0), (0, count - found.shape[1])])
     return axes.T, np.maximum(((spread @ axes) ** 2).sum(axis=0), 1e-300)

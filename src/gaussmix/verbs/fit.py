@@ -138,7 +138,6 @@ def fit_source(
     problem = survey.problem(family, k)
     checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, survey, problem, start)
     resumable = checkpoint.resumable if checkpoint and options.steps is None else None
-    stopping = options.stopping(survey.n * (survey.d if family is LOW_RANK else 1))
 
     def watch(steps: int, loglik: float, current: Components) -> None:
         if checkpoint and checkpoint.due:
@@ -157,10 +156,10 @@ def fit_source(
         elif search.score == -np.inf:
             search.follow([], drawn=1, max_steps=0)
         problem = problem._replace(family=search.problem.family)
-        outcome = finish(survey, problem, search.best, stopping, watch)
+        outcome = finish(survey, problem, search.best, options.stopping_for(problem), watch)
     else:
         problem, first = with_factors(problem, survey.sample, starting_point(survey, problem, resumable or start))
-        outcome = run_on_all_rows(survey, problem, first, stopping, watch)
+        outcome = run_on_all_rows(survey, problem, first, options.stopping_for(problem), watch)
     solved = Solved(survey, problem, outcome)
     solved = with_best_powers(solved, searching) if survey.powers else solved
     result = as_fit(*solved, classes, start is not None, notes + ("Resumed from the checkpoint.",) * bool(resumable))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..checks import number, whole_number
-from ..em.problem import Stopping, default_tol
+from ..em.problem import Problem, Stopping, default_tol
 from ..errors import GaussmixError
 from ..fields import Given, given_in
 from ..model.columns.transform import Transform, kind_named
@@ -124,6 +124,10 @@ class Options:
     ) -> tuple[Source, Classes]:
         """The rows, and the classes that their labels name. `columns` are the names that a start remembers."""
         return open_source(data, Reading(self.threads, self.given, classes, columns), self.weight_kind)
+
+    def stopping_for(self, problem: Problem) -> Stopping:
+        """Each loading gains a little for very long, so with low rank the default tolerance counts them too."""
+        return self.stopping(problem.n * max(problem.k * problem.d * problem.family.rank / 4, 1))
 
     def stopping(self, n: float) -> Stopping:
         if self.steps is not None:

@@ -143,7 +143,7 @@ def select_source(
 
     name, winner = request.criterion, min(finished, key=lambda key: round(finished[key].cost, 6))
     survey, problem, outcome, _ = finished.pop(winner)
-    outcome = finish(survey, problem, outcome, options.stopping(survey.n))
+    outcome = finish(survey, problem, outcome, options.stopping_for(problem))
     best = as_fit(survey, problem, outcome, classes, False, edge_note(problem.k, request.ks))
     fits = {}
     for key, (survey, problem, outcome, _) in finished.items():

@@ -7,7 +7,7 @@ from ..model.components import Components
 from ..notes import Note, Option
 from .survey import Subject
 
-_ROWS = 1000
+_ROWS, _COLUMNS = 1000, 5  # that are examined
 _WIDER = 1.4  # times the sd of a component, for one that is its tail
 _LEAST_GAIN = 0.08  # for each row; as from the logs of lognormal values that vary by a third
 
@@ -19,7 +19,7 @@ def skew_notes(subject: Subject, components: Components) -> list[str]:
         return []
     ahead = (means - means[:, None]) / sds
     tails = (np.abs(ahead) < 2).all(axis=2, keepdims=True) & (ahead > 0) & (sds > _WIDER * sds[:, None])
-    for c in np.flatnonzero(tails.any(axis=(0, 1))).tolist():
+    for c in np.flatnonzero(tails.any(axis=(0, 1)))[:_COLUMNS].tolist():
         values = subject.values[:: 1 + len(subject.values) // _ROWS, c]
         if name := _straightening(values[~np.isnan(values)]):
             cause = f"Some components only follow the skew of {subject.columns.name(c)}. Consider "
