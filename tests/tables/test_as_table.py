@@ -120,7 +120,7 @@ def test_a_column_that_is_not_numeric_is_named(frame, cell):
         (pl.DataFrame(), "empty"),
         ([[1, 2], [3]], "row 1 has 1"),
         ([[1, 2], [3, "x"]], "Row 1, column 1 .* 'x'"),
-        (np.array(["1", "2"]), "Row 0, column 0"),
+        (np.array([["1", "2"]]), "Row 0, column 0"),
         ([1j], "complex"),
         (pd.DataFrame({"z": [1j]}), "'z' is not numeric"),
         (pd.DataFrame({"c": pd.Categorical([1, 2])}), "'c' is not numeric"),

@@ -79,7 +79,7 @@ def test_stars_and_failed_formulas_are_missing():
     ("content", "message"),
     [
         (lines("a,b", "{} mm,{}") + "5 cm,30\n", "'5 cm', which is not a number in mm"),
-        (lines("a,b", "{} mm,{}") + "<3 mm,30\n", "Row 62, column 'a' holds '<3 mm'"),
+        (lines("a,b", "{} mm,{}") + "<3 cm,30\n", "Row 62, column 'a' holds '<3 cm'"),
         (lines("a,ticked", "{},{i}1") + '50,"2,8"\n', "column 'ticked' holds '2,8'"),
         ("a;b\n980;1\n1.040;5\n875;2\n", "could be 1.04 or 1040"),
         ("a;b\n980;1\n1,040;5\n875;2\n", "could be 1040 or 1.04"),

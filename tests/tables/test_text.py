@@ -139,7 +139,7 @@ def test_a_round_number_within_the_range_is_no_code():
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no column of measurements.*'a'"),
         ("Title\n\na,b\n1,2\n\n3,4o\n5,6\n", "Row 6, column 'b' holds '4o'.*na="),
-        ("a\n<0.5\n1.5\n2.5\n", "Row 2, column 'a' holds '<0.5'"),
+        ("a\n~0.5\n1.5\n2.5\n", "Row 2, column 'a' holds '~0.5'"),
         ("1.5x,2\n3,4.5\n5,6\n", "Row 1, column 'column_1'"),
         ("a,b\n1,2\n3,inf\n", "Row 3, column 'b' holds 'inf'"),
         ("a\n1\n10²\n3\n", "Row 3"),
@@ -164,7 +164,7 @@ def test_one_bad_cell_is_always_named(seed):
     rng = np.random.default_rng(seed)
     cells = rng.normal(size=(rng.integers(5, 30), rng.integers(1, 4))).round(2).astype(object)
     row, column = rng.integers(len(cells)) * (seed % 2), rng.integers(cells.shape[1])
-    cells[row, column] = rng.choice(["1.2.3", "<0.1", "3 mm", "x1", "1-2"])
+    cells[row, column] = rng.choice(["1.2.3", "~0.1", "3 mm", "x1", "1-2"])
     lines = [",".join(map(str, row)) for row in [list("abc"[: cells.shape[1]]), *cells]]
     with pytest.raises(GaussmixError, match=f"Row {row + 2}"):
         table("\n".join(lines))

@@ -13,6 +13,7 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import Option
+from .censoring import Sides
 from .numerals import Notation
 
 Origin = Path | bytes
@@ -80,11 +81,18 @@ class FileBatch(NamedTuple):
     """What is wrong with rows that do not fit the table, by their numbers. Only a footer may have such rows."""
     values: np.ndarray = np.empty(0)
     """The measurements, once they have been converted."""
+    censored: Sides | None = None
+
+    @property
+    def exact(self) -> np.ndarray:
+        """The values without the limits, which are neither missing-value codes nor part of a spreadsheet's sums."""
+        return self.values if self.censored is None else np.where(self.censored, np.nan, self.values)
 
     def cut(self, part: slice) -> "FileBatch":
-        frame, rows, reread, flaws, values = self
+        frame, rows, reread, flaws, values, censored = self
         flaws = {row: flaw for row, flaw in flaws.items() if row in rows[part]}
-        return FileBatch(frame[part], rows[part], reread and (lambda: reread()[part]), flaws, values[part])
+        censored = censored[part] if censored is not None and censored[part].any() else None
+        return FileBatch(frame[part], rows[part], reread and (lambda: reread()[part]), flaws, values[part], censored)
 
     def checked(self) -> "FileBatch":
         if self.flaws:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..notes import Note
 from .batches import option
+from .censoring import Sides
 from .table import listing
 
 _NINES = r"-?99+(\.9+)?|-999\.25|-?(1|3\.40282\d?|9\.96921|9\.9+)e\+(20|3\d)"  # with the fill values of grids
@@ -52,11 +53,11 @@ def find_codes(batches: Iterable[np.ndarray], columns: Sequence[int]) -> Found:
     return dict(sorted(found.items()))
 
 
-def blanked(values: np.ndarray, found: Found) -> np.ndarray:
+def blanked(values: np.ndarray, found: Found, censored: Sides | None) -> np.ndarray:
     for (code, missing), columns in found.items():
         for j in columns if missing else ():
             values = np.require(values, requirements="W")
-            values[values[:, j] == code, j] = np.nan
+            values[(values[:, j] == code) & (censored is None or censored[:, j] == 0), j] = np.nan
     return values
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from ..errors import GaussmixError
 from ..notes import LeftOut, Note
 from .batches import SAMPLE_ROWS, STATISTIC_ROWS, ReadOptions, option
+from .censoring import SIGN, lacks_limit, split_sign
 from .marks import Marks
 from .numerals import MISSING, Notation
 from .table import in_order, listing, placeholder, positions, unnamed
@@ -24,7 +25,7 @@ _CLASS = re.compile(
     r"(.* )?(label|class|cluster|target|group|category|species|type|truth|diagnosis)s?( id)?|类别|标签|分类"
 )
 _DATE = re.compile(r"(.* )?(date|datetime|timestamp)|日期")
-_ROW_NUMBERS = "row numbers"
+_ROW_NUMBERS, _LIMITS = "row numbers", "limits with no exact value"
 
 
 class Plan(NamedTuple):
@@ -75,15 +76,19 @@ def _have_moved(samples: dict[str, pl.Series], named: bool, marks: Marks, option
 
 
 def _samples(frames: Iterable[pl.DataFrame], options: ReadOptions) -> dict[str, pl.Series]:
-    """The first rows of each column, or for a column that starts empty, its first values."""
+    """The first rows of each column, or for a column that starts empty or censored, its first exact values."""
     samples: dict[str, pl.Series] = {}
     empty: list[str] = []
+    limits: dict[str, pl.Series] = {}
     for frame in frames:
         if not samples:
             samples = frame.head(SAMPLE_ROWS).to_dict()
             empty = [name for name, cells in samples.items() if _starts_empty(cells, options.notation)]
         for name in empty:
-            samples[name] = _present(frame[name], options.notation).head(SAMPLE_ROWS)
+            present = _present(frame[name], options.notation)
+            samples[name] = (exact := _unsigned(present)).head(SAMPLE_ROWS)
+            if len(exact) < len(present):
+                limits[name] = present.filter(_signed(present)).head(SAMPLE_ROWS)
         empty = [name for name in empty if samples[name].is_empty()]
         if samples and not empty:
             break
@@ -91,12 +96,21 @@ def _samples(frames: Iterable[pl.DataFrame], options: ReadOptions) -> dict[str, 
         raise GaussmixError(
             "The file has no rows of data. Check that it is complete, and that its values run down columns."
         )
-    return samples
+    return samples | {name: pl.concat([samples[name], cells]) for name, cells in limits.items()}
 
 
 def _starts_empty(cells: pl.Series, notation: Notation) -> bool:
     first = cells[0]
-    return (first is None or notation.is_missing(str(first))) and _present(cells, notation).is_empty()
+    blank = first is None or notation.is_missing(str(first)) or split_sign(str(first))[0]
+    return bool(blank) and _unsigned(_present(cells, notation)).is_empty()
+
+
+def _signed(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(rf"^\s*{SIGN}\s*\W?[0-9]")
+
+
+def _unsigned(cells: pl.Series) -> pl.Series:
+    return cells.filter(~_signed(cells)) if cells.dtype == pl.String else cells
 
 
 def _present(cells: pl.Series, notation: Notation) -> pl.Series:
@@ -119,33 +133,39 @@ def _leave_out(samples: dict[str, pl.Series], named: bool, marks: Marks) -> dict
         if reason:
             left_out[name] = reason
     if len(left_out) == len(samples):
-        return {name: reason for name, reason in left_out.items() if reason != _ROW_NUMBERS}
+        last_resort = _LIMITS if _LIMITS in left_out.values() else _ROW_NUMBERS
+        return {name: reason for name, reason in left_out.items() if reason != last_resort}
     return left_out
 
 
 def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> str | None:
     """What a column holds, if not measurements."""
-    floats, odd = notation.floats(cells)
+    floats, sides, odd = notation.measurements(cells)
     unread = [cell for cell in odd if not notation.is_missing(cell)]
-    values = floats.to_numpy()
+    values = floats.to_numpy() if sides is None else floats.to_numpy()[sides == 0]
     values = values[~np.isnan(values)]
-    if unread and (not len(values) or cells.is_in(unread).sum() > len(values)):
+    words = [cell for cell in unread if not lacks_limit(cell)] if len(values) else unread
+    # Beside bands such as 2-5 and 6-10, <1 is another band. Beside various numbers it is another number.
+    censored = np.count_nonzero(sides) if sides is not None and len(np.unique(values)) > len(words) else 0
+    if words and (not len(values) or cells.is_in(words).sum() > len(values) + censored):
         example = unread[0] if len(unread[0]) <= 24 else f"{unread[0][:20]}..."
         is_date = re.match(r"\s*(\d+([-/.])\d+\2\d+|\d+:\d\d)", unread[0])
         return f"{'dates or times' if is_date else 'text'} such as {example!r}"
     if cells.is_empty():
         return "no values"
+    if sides is not None:
+        return None if len(values) else _LIMITS
     if not guess or not len(values) or (values != np.round(values)).any():
         return None
 
-    words = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
+    title = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
     distinct = len(np.unique(values))
     all_distinct = distinct == len(values) >= len(cells) - STATISTIC_ROWS  # those have no id
-    if _CLASS.fullmatch(words) and distinct <= max(10, len(values) / 5):
+    if _CLASS.fullmatch(title) and distinct <= max(10, len(values) / 5):
         return "class labels"
-    if _ID.fullmatch(words) or (named and all_distinct and cells.name == placeholder(0)):
+    if _ID.fullmatch(title) or (named and all_distinct and cells.name == placeholder(0)):
         return "ids"
-    if _DATE.fullmatch(words):
+    if _DATE.fullmatch(title):
         return "dates or times"
     if len(cells) >= 10 and all_distinct and values[0] in (0, 1) and (np.diff(values) == 1).all():
         return _ROW_NUMBERS

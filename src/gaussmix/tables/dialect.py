@@ -14,6 +14,7 @@ import polars as pl
 from ..errors import GaussmixError
 from ..notes import Note
 from .batches import ReadOptions, option
+from .censoring import SIGN, unsigned
 from .layout import TOP_ROWS, Layout, Row, extent, find_layout
 from .numerals import Notation
 from .text import LONGEST_LINE
@@ -40,6 +41,8 @@ class Dialect(NamedTuple):
         if self.gap is None:
             return block
         trimmed = pl.Series(block.decode().split("\n")).str.strip_chars(" \t\r")
+        if self.separator == " " and not (block.isascii() and b"<" not in block and b">" not in block):
+            trimmed = trimmed.str.replace_all(rf"({SIGN}) +([-+.,]?[0-9])", "${1}${2}")  # < 3 is one cell
         return trimmed.str.replace_all(self.gap, self.separator).str.join("\n").item().encode()
 
     def reader(self, block: bytes, strict: bool = False) -> "Reader":
@@ -48,7 +51,7 @@ class Dialect(NamedTuple):
 
     def _is_row(self, line: bytes) -> bool:
         cells = next(self.reader(line))
-        return len(cells) == self.width and any(map(Notation().is_number, cells))
+        return len(cells) == self.width and any(map(Notation().is_measured, cells))
 
 
 # In order of preference, each with the signs of which a file of that dialect must contain one.
@@ -125,7 +128,7 @@ def _reading(top: bytes, dialect: Dialect, options: ReadOptions) -> tuple[Dialec
 def _merit(dialect: Dialect, layout: Layout, options: ReadOptions) -> tuple[int, ...]:
     """Numbers at all come first, then a header as wide as the data, then the most digits read as numbers."""
     header, sample = layout.header, layout.sample
-    numbers = "".join(filter(options.notation.is_number, chain(*sample)))
+    numbers = "".join(filter(options.notation.is_measured, chain(*sample)))
     digits_in_numbers = len(re.sub(r"\D+", "", numbers))
     if header is None:
         fits = not layout.notes  # A skipped title may be the header under another separator.
@@ -169,7 +172,7 @@ def _comma_notes(dialect: Dialect, layout: Layout, options: ReadOptions) -> tupl
     """A line such as 1,5 is two numbers or one, and only a header with two names settles which."""
     by_comma = dialect.separator == ","
     lines = [",".join(row) for row in layout.sample if len(row) == (2 if by_comma else 1)]
-    pairs = [line for line in lines if re.fullmatch(r"-?\d+,\d+", line)]
+    pairs = [line for line in lines if re.fullmatch(r"-?\d+,\d+", unsigned(line))]
     if options.decimal or not pairs or (by_comma and (layout.header or pairs != lines)):
         return ()
     read, other, mark = ("two numbers", "one", ",") if by_comma else ("one number", "two", ".")

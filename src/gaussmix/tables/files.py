@@ -16,6 +16,7 @@ import polars as pl
 from ..errors import GaussmixError
 from .batches import FileBatch, Origin, ReadOptions, option
 from .binary import Slices
+from .censoring import Sides, Tally, joined, lacks_limit, no_limit_advice, unsigned
 from .codes import Found, blanked, code_notes, find_codes, suspects
 from .columns import Plan, make_plan
 from .footer import without_footer, without_statistics
@@ -47,7 +48,13 @@ class Sheet:
         self._require(name)
         self._plan.marks.confirm(name)
         notations = {name: self._plan.marks.notation(name)}
-        parts = [_floats(batch, notations, set())[:, 0] for batch in self._batches()]
+        parts = []
+        for batch in self._batches():
+            values, censored = _floats(batch, notations, set())
+            if censored is not None:
+                row = int(np.flatnonzero(censored)[0])
+                raise GaussmixError(_holds(batch, name, row), "is only a limit. This column needs exact numbers.")
+            parts.append(values[:, 0])
         return np.concatenate(parts, dtype=np.float64)
 
     def labels(self, name: str) -> np.ndarray:
@@ -88,18 +95,18 @@ class Scan:
 
     def __iter__(self) -> Iterator[Sheet]:
         for batch in self._numbers():
-            if self._codes is None and suspects(batch.values):
+            if self._codes is None and suspects(batch.exact):
                 self.settle_codes()
-            yield Sheet(Table(blanked(batch.values, self._codes or {}), self.names), self._plan, [batch].__iter__)
+            yield Sheet(self._table(batch), self._plan, [batch].__iter__)
 
     def table(self) -> Table:
         """The measurements of all rows."""
-        return self._joined([batch.values for batch in self._numbers()])
+        return self._joined([(batch.values, batch.censored) for batch in self._numbers()])
 
     def gather(self) -> Sheet:
         """The `table`, with the cells as they were stored, which take several times the memory."""
         batches = list(self._numbers())
-        table = self._joined([batch.values for batch in batches])
+        table = self._joined([(batch.values, batch.censored) for batch in batches])
         return Sheet(table, self._plan, [batch._replace(values=np.empty(0)) for batch in batches].__iter__)
 
     def apart(self, count: int) -> list[Self] | None:
@@ -123,7 +130,7 @@ class Scan:
         if self._codes is not None:
             return False
         if values is None:
-            found = find_codes((batch.values for batch in self._numbers()), range(self.width))
+            found = find_codes((batch.exact for batch in self._numbers()), range(self.width))
         else:
             found = find_codes([values], suspects(values))
         listed = any(map(Notation().is_number, self._options.codes))  # then the user's list is the whole list
@@ -156,20 +163,27 @@ class Scan:
         """One pass that fills in the `values`, with any missing-value codes still in place."""
         notations = {name: self._plan.marks.notation(name) for name in self.used}
         plain = [name for name, notation in notations.items() if notation.decimal != "," and not notation.unit]
-        notes, failed = list[str](), set[str]()
+        notes, failed, tally = list[str](), set[str](), Tally()
         with self._reading():
             body = map(FileBatch.checked, self._body(self._file.batches(plain), notes))
-            batches = (batch._replace(values=_floats(batch, notations, failed)) for batch in body)
+            batches = (FileBatch(*batch[:4], *_floats(batch, notations, failed)) for batch in body)
             typed = isinstance(self._file.batches, Slices)
-            yield from batches if typed or self._options.as_it_stands else without_statistics(batches, notes)
+            for batch in batches if typed or self._options.as_it_stands else without_statistics(batches, notes):
+                tally.add(batch.values, batch.censored)
+                yield batch
+        notes += tally.notes(self.used)
         if failed:
             notes.append(f"The file has errors, which count as missing cells: {listing(sorted(failed), 3)}.")
         self._found = notes
 
-    def _joined(self, parts: Sequence[np.ndarray]) -> Table:
-        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        self.settle_codes(values)
-        return Table(blanked(values, self._codes or {}), self.names, self.notes)
+    def _joined(self, parts: Sequence[tuple[np.ndarray, Sides | None]]) -> Table:
+        values, censored = joined(parts, axis=0)
+        whole = FileBatch(pl.DataFrame(), (), values=values, censored=censored)
+        self.settle_codes(whole.exact)
+        return self._table(whole)._replace(notes=self.notes)
+
+    def _table(self, batch: FileBatch) -> Table:
+        return Table(blanked(batch.values, self._codes or {}, batch.censored), self.names, censored=batch.censored)
 
 
 def scan(source: str | os.PathLike[str] | bytes, **options: Any) -> Scan:
@@ -188,8 +202,8 @@ def read(source: str | os.PathLike[str] | bytes, **options: Any) -> Sheet:
     return scan(source, whole=True, **options).gather()
 
 
-def _floats(batch: FileBatch, notations: Mapping[str, Notation], failed: set[str]) -> np.ndarray:
-    """Columns of a batch as a matrix, or an error that names a cell that is not a finite number."""
+def _floats(batch: FileBatch, notations: Mapping[str, Notation], failed: set[str]) -> tuple[np.ndarray, Sides | None]:
+    """Columns of a batch as a matrix with its censored cells, or an error that names a cell that cannot be read."""
     columns, height = batch.frame[list(notations)].get_columns(), len(batch.frame)
     # Columns that read alike are converted end to end, since a call for each would dominate in wide files.
     alike = defaultdict(list)
@@ -200,24 +214,34 @@ def _floats(batch: FileBatch, notations: Mapping[str, Notation], failed: set[str
         if not (dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Null)):
             raise GaussmixError(f"Column {columns[places[0]].name!r} holds {dtype.base_type()} values. Leave it out.")
         cells = pl.concat(columns[j] for j in places)
-        numbers, odd = notation.floats(cells)
+        numbers, sides, odd = notation.measurements(cells)
         failed.update(filter(FAILED_FORMULA.fullmatch, odd))
         if unread := [cell for cell in odd if not notation.is_missing(cell)]:
             j, row = divmod(cells.is_in(unread).arg_true()[0], height)
             raise _bad_cell(batch, columns[places[j]].name, row, notation)
-        parts.append(numbers.to_numpy().reshape(-1, height))
-    values = (parts[0] if len(parts) == 1 else np.concatenate(parts)[np.argsort([*chain(*alike.values())])]).T
+        parts.append((numbers.to_numpy().reshape(-1, height), None if sides is None else sides.reshape(-1, height)))
+    order = slice(None) if len(parts) == 1 else np.argsort([*chain(*alike.values())])
+    values, censored = joined(parts, axis=0)
+    values = values[order].T
     if np.isinf(values).any():
         row, j = np.argwhere(np.isinf(values))[0].tolist()
         raise _bad_cell(batch, columns[j].name, row, Notation())
-    return values
+    return values, None if censored is None else censored[order].T
+
+
+def _holds(batch: FileBatch, name: str, row: int) -> str:
+    return f"Row {batch.rows[row]}, column {name!r} holds {str(batch.frame[row, name]).strip()!r:.60}, which "
 
 
 def _bad_cell(batch: FileBatch, name: str, row: int, notation: Notation) -> GaussmixError:
-    cell = str(batch.frame[row, name]).strip()
+    cell, found = str(batch.frame[row, name]).strip(), _holds(batch, name, row)
+    as_missing = option("na", [cell[:60]])
+    if lacks_limit(cell):
+        return GaussmixError(found, no_limit_advice(cell, as_missing))
     wanted = f"number in {notation.unit}" if notation.unit else "finite number"
-    mark = ("name the decimal mark with ", option("decimal"), ", ") if Notation().is_number(notation.bare(cell)) else ()
-    return GaussmixError(
-        f"Row {batch.rows[row]}, column {name!r} holds {cell!r:.60}, which is not a {wanted}. Correct it, ",
-        *(*mark, "treat it as missing with ", option("na", [cell[:60]]), ", or choose with ", option("columns"), "."),
-    )
+    remedies: list[Any] = ["Correct it, "]
+    if Notation().is_measured(notation.bare(cell)):
+        remedies += ["name the decimal mark with ", option("decimal"), ", "]
+    if unsigned(cell) == cell:
+        remedies += ["treat it as missing with ", as_missing, ", "]
+    return GaussmixError(found, f"is not a {wanted}. ", *remedies, "or choose with ", option("columns"), ".")

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..notes import LeftOut, Note
 from .batches import FOOTER_ROWS, SAMPLE_ROWS, STATISTIC_ROWS, FileBatch, option
+from .censoring import SIGN
 from .numerals import MISSING
 from .table import listing
 
@@ -24,7 +25,7 @@ _OTHER = (
 )
 _LABEL = re.compile(rf"\W*(({_CENTRAL}|{_OTHER}|\d+%)\b[^\w(]*)+(\(.*\)\W*)?", re.IGNORECASE)
 _CENTRE = re.compile(rf"\b({_CENTRAL})\b", re.IGNORECASE)
-_NUMERIC = re.compile(r"\W{0,3}\d")
+_NUMERIC = re.compile(rf"(\s*{SIGN}\s*)?\W{{0,3}}\d")
 _LABEL_COLUMNS = 40  # the first, in which to look for one
 _COINCIDENCE = 1e-4  # the greatest chance that data are taken for their own mean or standard deviation
 _KEEP = Note(" To keep summary rows, use ", option("na", []), ".")
@@ -63,16 +64,16 @@ def without_footer(batches: Iterable[FileBatch], keep_summaries: bool, notes: li
 
 
 def without_statistics(batches: Iterable[FileBatch], notes: list[str]) -> Iterator[FileBatch]:
-    """The batches, less last rows that hold the sums, means or standard deviations of the `values` above."""
+    """The batches, less last rows that hold the sums, means or standard deviations of the exact values above."""
     parts = []
 
     def tallied(batch: FileBatch) -> FileBatch:
-        parts.append(_moments(batch.values))
+        parts.append(_moments(batch.exact))
         return batch
 
     def footer(ending: list[FileBatch], first: FileBatch, length: int) -> int:
         ending = _last(ending, min(STATISTIC_ROWS, length // 2))
-        rows = [(number, row) for batch in ending for number, row in zip(batch.rows, batch.values, strict=True)]
+        rows = [(number, row) for batch in ending for number, row in zip(batch.rows, batch.exact, strict=True)]
         for i, (number, _) in enumerate(rows):
             last = np.array([row for _, row in rows[i:]])
             with np.errstate(all="ignore"):

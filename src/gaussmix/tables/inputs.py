@@ -7,19 +7,24 @@ from typing import Any
 import numpy as np
 
 from ..forks import check_imports
-from .arrays import as_matrix
+from .arrays import from_array
 from .table import Table
 
 
 def as_table(data: Any, columns: Sequence[str] | None = None) -> Table:
     """An array, list, frame, column or path as a `Table`, leaving the caller's data unchanged.
 
-    Named data are matched to `columns` by name; data without names pass through whole.
+    Named data are matched to `columns` by name; data without names pass through whole. Censored cells are refused.
     """
+    return as_censored_table(data, columns).exact()
+
+
+def as_censored_table(data: Any, columns: Sequence[str] | None = None) -> Table:
+    """`as_table` for a caller that heeds `Table.censored`."""
     if isinstance(data, Table):
         return data.select(columns)
     if isinstance(data, np.ndarray | list | tuple | range):
-        return Table(as_matrix(data))
+        return Table.of(*from_array(data))
     if isinstance(data, str | os.PathLike):
         return _read(data, columns=columns, of_model=True)
     from .frames import from_frame
@@ -39,7 +44,8 @@ def read_table(
 ) -> Table:
     """Read the numeric columns of a text, Excel, Parquet, SPSS, Stata or .npy file.
 
-    Text, date, id, row-number and class columns are left out, and the table's `notes` say so.
+    Text, date, id, row-number and class columns are left out, and the table's `notes` say so. A cell such as `<3` has
+    its limit in `values` and its side in `censored`, so fit the table itself rather than its values.
 
     Args:
         columns: the columns to use, in place of that choice.

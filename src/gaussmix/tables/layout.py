@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..notes import Note
 from .batches import ReadOptions, option
+from .censoring import lacks_limit
 from .footer import is_total
 from .numerals import UNIT, Notation, parse
 from .table import listing, placeholder
@@ -75,10 +76,10 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
 
     @cache
     def words(i: int) -> list[str]:
-        return [cell for cell in cells(i) if not notation.is_number(cell) and not _INFINITY.fullmatch(cell)]
+        return [cell for cell in cells(i) if not notation.is_measured(cell) and not _INFINITY.fullmatch(cell)]
 
     def is_title(i: int) -> bool:
-        return len(sample[-1]) > 1 and not "".join(rows[i][1:]).strip() and not notation.is_number(rows[i][0])
+        return len(sample[-1]) > 1 and not "".join(rows[i][1:]).strip() and not notation.is_measured(rows[i][0])
 
     def is_units(i: int) -> bool:
         dashes = len(rows[i]) > 1 and _DASHES.fullmatch("".join(rows[i]))
@@ -88,7 +89,16 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         return not options.as_it_stands and is_total(rows[i]) and not any(is_total(row) for row in rows[i + 1 :])
 
     def is_spoilt(i: int) -> bool:
-        return all(map(_SPOILT_NUMBER.search, words(i)))
+        return all(_SPOILT_NUMBER.search(word) or lacks_limit(word) for word in words(i))
+
+    def is_spoilt_data(i: int) -> bool:
+        """Limits do not show it, since bands such as <5, 5-14 and >65 name columns."""
+        return is_spoilt(i) and len(words(i)) < sum(not notation.is_limit(cell) for cell in cells(i))
+
+    def is_bands(i: int) -> bool:
+        """As in <63 and >63, over columns that have no other limit."""
+        only_limits = len(cells(i)) > 1 and all(map(notation.is_limit, cells(i)))
+        return only_limits and not any(notation.is_limit(cell) for j in filled if j != i for cell in cells(j))
 
     def is_description(i: int) -> bool:
         return words(i) == cells(i) and any(map(_DESCRIPTION.search, words(i)))
@@ -98,17 +108,13 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
 
     clean = next((i for i in filled if 2 * len(cells(i)) > len(numeric) and not words(i)), lower[0])
     first = next((i for i in filled if not is_title(i)), filled[0])
-    candidates = [
-        i
-        for i in filled
-        if first <= i < max(clean, first + 1) and words(i) and not (is_spoilt(i) and len(words(i)) < len(cells(i)))
-    ]
+    candidates = [i for i in filled if first <= i < max(clean, first + 1) and words(i) and not is_spoilt_data(i)]
     notes: list[str] = []
     if options.header is False:
         header = None
     elif candidates:
         header = max(candidates, key=aptness)
-    elif options.header or not numeric or _is_axis(rows[first], sample):
+    elif options.header or not numeric or _is_axis(rows[first], sample) or is_bands(first):
         header = first
     else:
         header = None
@@ -136,7 +142,7 @@ def extent(row: Row) -> int:
 
 def _holds_numbers(sample: list[Row], column: int, notation: Notation) -> bool:
     cells = [row[column] for row in sample if column < len(row) and not notation.is_missing(row[column])]
-    return bool(cells) and 2 * sum(map(notation.is_number, cells)) >= len(cells)
+    return bool(cells) and 2 * sum(notation.is_measured(cell) or lacks_limit(cell) for cell in cells) >= len(cells)
 
 
 def _is_axis(row: Row, sample: list[Row]) -> bool:

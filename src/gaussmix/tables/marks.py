@@ -9,6 +9,7 @@ import polars as pl
 from ..errors import GaussmixError
 from ..notes import Note
 from .batches import option
+from .censoring import SIGN, split_sign, unsigned
 from .codes import is_code
 from .numerals import Notation, parse
 
@@ -26,7 +27,7 @@ class Marks:
         text = [cells for cells in samples.values() if cells.dtype == pl.String]
         heads = _matching([column[:_UNIT_ROWS] for column in text], r"[0-9] ?[^0-9 .,eE]|[$€£¥]|USD|EUR")
         self._units = {column.name: given.with_unit(column.drop_nulls().to_list()) for column in heads}
-        with_hundreds = _matching(text, r"^ *-?[0-9]{3}($| )", r"[0-9]\.[0-9]{3}")
+        with_hundreds = _matching(text, rf"^ *({SIGN} *)?-?[0-9]{{3}}($| )", r"[0-9]\.[0-9]{3}")
         self._grouped = {column.name for column in with_hundreds if _may_be_grouped(self._cells(column))}
         if self._grouped or _matching(text, ","):
             for column in text:
@@ -45,19 +46,26 @@ class Marks:
 
     def confirm(self, name: str) -> tuple[str, ...]:
         """Before a column is used: a note on a doubt that other cells settled, or an error if none did."""
-        mark = self._mark(name)
-        presumed = mark or ("," if name in self._grouped else ".")
-        cell = next((cell for cell in self._doubtful.get(name, ()) if presumed not in cell), None)
+        mark, cell = self._mark(name), self._in_doubt(name)
         if cell is None:
             return ()
+        number = unsigned(cell)
         if mark is None:
-            could = f"{cell!r} in column {name!r} could be {parse(cell, '.'):g} or {parse(cell, ','):g}. Use "
+            could = f"{cell!r} in column {name!r} could be {parse(number, '.'):g} or {parse(number, ','):g}. Use "
             first, second = option("decimal", "."), option("decimal", ",")
             raise GaussmixError(could, first, " for the first or ", second, " for the second.")
-        read = f"{cell!r} in column {name!r} was read as {parse(cell, mark):g}"
+        read = f"{cell!r} in column {name!r} was read as {parse(number, mark):g}"
         return (
             Note(f"{read}, since other cells have {mark!r} as their decimal mark; ", option("decimal"), " sets it."),
         )
+
+    def unsettled(self, name: str) -> str | None:
+        """The cell for which `confirm` would refuse the column."""
+        return None if self._mark(name) else self._in_doubt(name)
+
+    def _in_doubt(self, name: str) -> str | None:
+        presumed = self._mark(name) or ("," if name in self._grouped else ".")
+        return next((cell for cell in self._doubtful.get(name, ()) if presumed not in cell), None)
 
     def _cells(self, column: pl.Series) -> list[str]:
         return list(map(self._units.get(column.name, self._given).bare, column.drop_nulls().to_list()))
@@ -70,20 +78,24 @@ class Marks:
             self._commas[name] = 2 * (commas + 1) > len(cells)
         if self._given.decimal:
             return
-        votes: Counter[str] = Counter()
+        votes, of_limits = Counter[str](), Counter[str]()
         doubtful, words = [], 0
         for cell in cells:
-            point, comma = parse(cell, "."), parse(cell, ",")
+            side, point, comma = 0, parse(cell, "."), parse(cell, ",")
+            if point is None and comma is None:
+                side, number = split_sign(cell)
+                point, comma = (parse(number, "."), parse(number, ",")) if side else (None, None)
             if point == comma:
                 words += point is None and not self._given.is_missing(cell)
             elif point is None or comma is None:
-                votes["," if point is None else "."] += 1
+                (of_limits if side else votes)["," if point is None else "."] += 1
             else:
                 doubtful.append(cell)
         if 2 * words > len(cells):
             return
         self._doubtful[name] = doubtful
-        if votes:
+        # A limit is typed once and copied, perhaps with another mark than the numbers have.
+        if votes := votes or Counter(of_limits.keys()):
             mark, count = votes.most_common(1)[0]
             # A lone 1,5 among cells like 1.234 is a slip, and must not multiply them by a thousand.
             opposed = sum(mark not in cell for cell in doubtful)
@@ -102,5 +114,6 @@ def _matching(columns: list[pl.Series], *patterns: str) -> list[pl.Series]:
 
 def _may_be_grouped(cells: list[str]) -> bool:
     """Whether each point could mark thousands, as in 1.040, beside various whole numbers such as 980."""
+    cells = list(map(unsigned, cells))
     hundreds = {cell for cell in cells if re.fullmatch(r"\s*-?\d{3}\s*", cell) and not is_code(int(cell))}
     return len(hundreds) > 1 and all(parse(cell, ",") for cell in cells if re.search(r"\d\.", cell))

@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+
+from .censoring import SIGN, Sides, split_sign, unsigned
 
 MISSING_LABELS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", "?"})
 # These can name a class, but they cannot be a measurement.
@@ -52,11 +55,19 @@ class Notation(NamedTuple):
         cell = _tidied(cell)
         return bool(_NUMERAL[self.decimal or "."].fullmatch(cell) or _NUMERAL[self.decimal or ","].fullmatch(cell))
 
+    def is_measured(self, cell: str) -> bool:
+        """Whether the cell could be a number or a limit."""
+        return self.is_number(cell) or self.is_limit(cell)
+
+    def is_limit(self, cell: str) -> bool:
+        side, rest = split_sign(cell)
+        return bool(side) and Notation().is_number(rest)
+
     def with_unit(self, cells: Sequence[str]) -> "Notation":
         """With the unit that most of these cells have, if any. Other units then make their cells unreadable."""
         if not _LETTER.search("".join(cells)):
             return self
-        present = [cell.strip() for cell in cells if not self.is_missing(cell)]
+        present = [unsigned(cell).strip() for cell in cells if not (self.is_missing(cell) or self.is_limit(cell))]
         found = [match for cell in present if not self.is_number(cell) and (match := _QUANTITY.fullmatch(cell))]
         lone = len({match[3] for match in found}) == 1 and len(found) == len(present) > 2
 
@@ -75,7 +86,7 @@ class Notation(NamedTuple):
     @property
     def _around(self) -> str:
         unit = pl.escape_regex(self.unit)
-        return rf"^\s*([+-]?){unit}\s*|\s*{unit}\s*$"
+        return rf"^\s*((?:{SIGN}\s*)?[+-]?){unit}\s*|\s*{unit}\s*$"
 
     def floats(self, column: pl.Series) -> tuple[pl.Series, list[str]]:
         """The column as floats, with null or NaN where missing, and the distinct cells that are not numbers."""
@@ -88,6 +99,24 @@ class Notation(NamedTuple):
             codes = pl.Series([self._code(cell) for cell in self.na], dtype=values.dtype)
             values = values.set(values.is_in(codes.implode()).fill_null(False), None)
         return values, unread
+
+    def measurements(self, column: pl.Series) -> tuple[pl.Series, Sides | None, list[str]]:
+        """`floats`, with its limit for each censored cell, and the cells' sides if there is one."""
+        values, odd = self.floats(column)
+        limits = {cell: limit for cell in odd if not self.is_missing(cell) and (limit := self._limit(cell))}
+        if not limits:
+            return values, None, odd
+        which = column.replace_strict(list(limits), range(len(limits)), default=None, return_dtype=pl.UInt32)
+        sides, numbers = (pl.Series(part).gather(which) for part in zip(*limits.values(), strict=True))
+        rest = [cell for cell in odd if cell not in limits]
+        return values.fill_null(numbers), sides.fill_null(0).to_numpy().astype(np.int8), rest
+
+    def _limit(self, cell: str) -> tuple[int, float] | None:
+        """A limit is typed where numbers are computed, so its decimal mark need not be theirs."""
+        side, rest = split_sign(self.bare(cell))
+        readings = {parse(rest, mark) for mark in ".,"} - {None} if side else set()
+        limit = self._value(rest) if len(readings) > 1 else next(iter(readings), None)
+        return None if limit is None else (side, limit)
 
     def _from_text(self, text: pl.Series) -> tuple[pl.Series, list[str]]:
         plain = text.str.replace(self._around, "${1}") if self.unit else text

@@ -24,7 +24,7 @@ def split_off(data: Any, roles: Given) -> tuple[Any, Given]:
 
         return split_sheet(read(data, keep=names), roles)
     if isinstance(data, Table) and data.names:
-        found = {name: data.select([name]).values[:, 0] for name in names}
+        found = {name: data.select([name]).exact().values[:, 0] for name in names}
         rest = data.select([name for name in data.names if name not in names])
     else:
         import narwhals as nw

@@ -9,15 +9,73 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import GaussmixError
+from ..notes import Note, Option
+from .censoring import ABOVE, BELOW, Sides, Tally
 
 
-class Table(NamedTuple):
-    """Numeric columns, with their names and whatever the user should be told about them."""
-
+class _Columns(NamedTuple):
     values: np.ndarray
     """n × d, float32 or float64, NaN where missing. It may be read-only and have any strides."""
     names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
+
+
+class Table(_Columns):
+    """Numeric columns, with their names and whatever the user should be told about them. It unpacks as those three."""
+
+    censored: Sides | None
+    """n × d, if any cell is: -1 where the true value is below the limit in `values`, 1 where above, and else 0."""
+
+    def __new__(
+        cls,
+        values: np.ndarray,
+        names: tuple[str, ...] | None = None,
+        notes: tuple[str, ...] = (),
+        censored: Sides | None = None,
+    ) -> "Table":
+        table = super().__new__(cls, values, names, notes)
+        table.censored = censored
+        return table
+
+    def _replace(self, **changes: Any) -> "Table":
+        changes.setdefault("censored", self.censored)
+        return Table(**self._asdict() | changes)
+
+    @classmethod
+    def of(cls, values: np.ndarray, censored: Sides | None, names: tuple[str, ...] | None = None) -> "Table":
+        """With the note on its censored cells."""
+        return cls(values, names, () if censored is None else Tally().add(values, censored).notes(names), censored)
+
+    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Table":
+        """Some rows and columns by position, without the notes."""
+        names = self.names and (self.names[columns] if isinstance(columns, slice) else [self.names[c] for c in columns])
+        sides = None if self.censored is None else self.censored[rows][:, columns]
+        sides = sides if sides is not None and sides.any() else None
+        return Table(self.values[rows][:, columns], tuple(names) if names else None, censored=sides)
+
+    def exact(self, remedy: str = "Only exact values will do here.") -> "Table":
+        """Itself, for a use that would take limits for values."""
+        if self.censored is not None:
+            raise GaussmixError(
+                f"There are censored cells in {Tally().add(self.values, self.censored).describe(self.names)}. ", remedy
+            )
+        return self
+
+    def check_censoring(self) -> None:
+        if self.censored is not None and self.values.shape[1] > 1:
+            first = int(self.censored.any(axis=0).argmax())
+            alone = Option("columns", [self.names[first]], "gm.read") if self.names else f"column {first} alone"
+            cause = "A censored column can be modelled only by itself. Use "
+            self.exact(Note(cause, alone, ", or choose columns that have no such cells."))
+
+    def bounds(self) -> np.ndarray:
+        """n × 2: where each value of a lone column lies. A missing one may lie anywhere."""
+        self.check_censoring()
+        bounds, sides = np.repeat(self.values.astype(np.float64), 2, axis=1), self.censored
+        if sides is not None:
+            np.copyto(bounds, [-np.inf, np.inf], where=sides == [BELOW, ABOVE])
+        np.copyto(bounds, [-np.inf, np.inf], where=np.isnan(self.values))
+        return bounds
 
     def select(self, columns: Sequence[str] | None) -> "Table":
         """The named columns in the order given. A table without names is returned whole."""
@@ -25,7 +83,7 @@ class Table(NamedTuple):
             return self
         if len(columns) == len(self.names) and in_order(self.names, columns):
             return self if unnamed(columns) else self._replace(names=tuple(columns))
-        return Table(self.values[:, positions(self.names, columns)], tuple(columns), self.notes)
+        return self.take(columns=positions(self.names, columns))._replace(notes=self.notes)
 
 
 def placeholder(position: int) -> str:

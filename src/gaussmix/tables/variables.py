@@ -88,7 +88,7 @@ def named_columns(given: Any, noun: str) -> dict[str, Any]:
     if isinstance(given, Mapping):
         return {str(name): column for name, column in given.items()}
     if isinstance(given, Table) and given.names:
-        return dict(zip(given.names, given.values.T, strict=True))
+        return dict(zip(given.names, given.exact().values.T, strict=True))
     if not isinstance(given, Table | np.ndarray | list | tuple):
         import narwhals as nw
 
@@ -98,7 +98,7 @@ def named_columns(given: Any, noun: str) -> dict[str, Any]:
         if isinstance(found, nw.DataFrame | nw.Series):
             columns = [found] if isinstance(found, nw.Series) else found.iter_columns()
             return {str(column.name or f"{noun}_{j + 1}"): column.to_native() for j, column in enumerate(columns)}
-    cells = cells_of(given.values if isinstance(given, Table) else given)
+    cells = cells_of(given.exact().values if isinstance(given, Table) else given)
     if cells.ndim not in (1, 2) or not cells.size:
         raise GaussmixError(f"Give the {noun}s as names of columns, or as values with one row for each row of data.")
     return {f"{noun}_{j + 1}": column for j, column in enumerate(cells.reshape(len(cells), -1).T)}
@@ -130,10 +130,11 @@ def read_with_variables(
         sheet = read(origin, keep=[*text, *keep], **options | {"columns": [*used, *numeric], "of_model": False})
     found = {name: variable(name, sheet.labels(name), True, labels.get(name, {})) for name in text}
     for name in numeric:
-        values, known = sheet.table.select([name]).values[:, 0], labels.get(name, {})
+        values, known = sheet.table.select([name]).exact().values[:, 0], labels.get(name, {})
         coded = name in labelled and bool(known) and np.isin(values[~np.isnan(values)], list(known)).all()
         found[name] = variable(name, values, bool(coded) if categorical is None else name in categorical, known)
-    table = sheet.table.select(used)._replace(notes=tuple(dict.fromkeys([*notes, *sheet.table.notes])))
+    table = sheet.table.select(used).exact("Profiles need exact values.")
+    table = table._replace(notes=tuple(dict.fromkeys([*notes, *sheet.table.notes])))
     return sheet, table, {name: found[name] for name in names}
 
 
