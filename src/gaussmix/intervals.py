@@ -7,8 +7,10 @@ import numpy as np
 from .checks import Floats
 from .errors import GaussmixError
 from .kernels.batch import Batch
-from .tables import as_table
+from .tables import Table, as_table
 from .tables.row_numbers import row_numbers
+
+_ROWS_FOR_STEP = 20_000  # a streamed file's transform asks for it at every pass
 
 
 class Intervals:
@@ -44,13 +46,42 @@ class Intervals:
     def as_batch(self) -> Batch:
         """The bounds, with a typical point of each interval for choosing starts."""
         bounds = np.column_stack([self.lower, self.upper])
-        finite = np.isfinite(bounds)
-        known = np.unique(bounds[finite])
+        with np.errstate(invalid="ignore"):
+            points = (self.lower + self.upper) / 2
+        some = bounds[:: 1 + len(bounds) // _ROWS_FOR_STEP]
+        known = np.unique(some[np.isfinite(some)])
         step = float(np.median(np.diff(known))) if len(known) > 1 else 1.0
-        anchor = np.where(finite, bounds, bounds[:, ::-1])
-        anchor[~finite.any(axis=1)] = np.median(known) if len(known) else 0.0
-        closed = np.where(finite, bounds, anchor + np.array([-step, step]))
-        return Batch(closed.mean(axis=1, keepdims=True), self.counts, intervals=bounds)
+        below, above = np.isinf(self.lower), np.isinf(self.upper)
+        points[below], points[above] = self.upper[below] - step / 2, self.lower[above] + step / 2
+        points[below & above] = np.median(known) if len(known) else 0.0
+        return Batch(points[:, None], self.counts, intervals=bounds)
+
+
+def batch_of(table: Table, bounded: bool = False) -> Batch:
+    """With intervals if a cell is censored, or if `bounded`. A limit stands for its cell in choosing starts."""
+    if table.censored is None and not bounded:
+        return Batch(table.values)
+    return Batch(table.values.astype(np.float64), intervals=table.bounds())
+
+
+def measurable_range(intervals: Floats) -> Floats:
+    """From the least lower limit to the greatest upper one; infinite on a side where no value is censored."""
+    lower, upper = intervals.T
+    floors, ceilings = upper[np.isinf(lower) & np.isfinite(upper)], lower[np.isinf(upper) & np.isfinite(lower)]
+    return np.array([floors.min() if len(floors) else -np.inf, ceilings.max() if len(ceilings) else np.inf])
+
+
+def censored_at(limits: Floats, values: Floats) -> Floats:
+    """The intervals, (..., 2), that an instrument with these two limits reports for values (..., 1)."""
+    low, high = limits
+    return np.where(values < low, [-np.inf, low], np.where(values > high, [high, np.inf], values))
+
+
+def fixed_limits(intervals: Floats) -> Floats | None:
+    """The limits, if censoring at one pair of them explains every interval."""
+    limits, (lower, upper) = measurable_range(intervals), intervals.T
+    inside = np.where(np.isinf(lower), lower, upper)[:, None]
+    return limits if (lower == upper).any() and (censored_at(limits, inside) == intervals).all() else None
 
 
 def _bounds(values: Any, name: str) -> Floats:

@@ -11,8 +11,10 @@ import numpy as np
 from ..checks import Floats, Integers
 from ..errors import GaussmixError
 from ..fields import Given
+from ..intervals import batch_of
 from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
+from ..tables import Table
 from ..tables.files import Scan
 from ..tables.formats import is_larger
 from ..tables.splitting import split_sheet
@@ -38,6 +40,7 @@ class _Contents(NamedTuple):
     outside: dict[str, Any]  # the fields that are not in the file
     components: Integers | None  # of labels that are in it
     classes: Classes
+    bounded: bool  # some cell is censored, so every row has an interval
 
 
 class FileSource(Source):
@@ -64,6 +67,10 @@ class FileSource(Source):
         source = FileSource(self.scan, threads, {**own.given, **reading.given}, reading.classes)
         return source, source._contents.classes
 
+    @property
+    def interval_valued(self) -> bool:  # type: ignore[override]
+        return self.width == 1 and self._contents.bounded
+
     def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
         return [function(index, batch) for index, batch in enumerate(self._batches())]
 
@@ -80,10 +87,16 @@ class FileSource(Source):
 
     @cached_property
     def _contents(self) -> _Contents:
+        return self._read(bounded=False)
+
+    def _read(self, bounded: bool) -> _Contents:
         rows, found = 0, list[Any]()
         spill: Spill | None = Spill()
         notes: tuple[str, ...] = ()
-        for batch in self._decoded(found):
+        for batch in self._decoded(found, bounded):
+            if batch.intervals is not None and not bounded:
+                del spill
+                return self._read(bounded=True)
             rows += len(batch.values)
             if spill and len(batch.values) and not spill.append(batch):
                 notes = (
@@ -95,23 +108,26 @@ class FileSource(Source):
         (outside, classes), components = whole_fields(self._unnamed, rows, self._reading.classes), None
         if "labels" in self._named:
             (components,), classes = encode_batch_labels([as_one_kind(found)], classes)
-        return _Contents(rows, spill.mapped if spill else None, outside, components, classes)
+        return _Contents(rows, spill.mapped if spill else None, outside, components, classes, bounded)
 
-    def _decoded(self, found: list[Any]) -> Iterator[Batch]:
+    def _decoded(self, found: list[Any], bounded: bool) -> Iterator[Batch]:
         """One reading of the file. Each batch's distinct labels join `found`."""
         start = 0
         for sheet in self.scan:
-            batch, distinct, _ = new_part(*split_sheet(sheet, self._named), start)
+            table, given = split_sheet(sheet, self._named)
+            rows = batch_of(table, bounded)
+            batch, distinct, _ = new_part(Table(rows.values, table.names), given, start)
+            batch = batch._replace(intervals=rows.intervals)
             yield relabelled(batch, np.append(len(found) + np.arange(len(distinct)), -1))
             found += distinct
             start += len(batch.values)
 
     def _batches(self) -> Iterator[Batch]:
-        rows, mapped, outside, components, _ = self._contents
+        rows, mapped, outside, components, _, bounded = self._contents
         self.scan.check_unchanged()
         step, start = max(WINDOW_CELLS // (self.width + 2), 1), 0
         windows = mapped and (mapped().take(slice(first, first + step)) for first in range(0, rows, step))
-        for batch in windows or self._decoded([]):
+        for batch in windows or self._decoded([], bounded):
             stretch = slice(start, start := start + len(batch.values))
             batch = batch if components is None else relabelled(batch, components)
             batch = batch._replace(**{name: field[stretch] for name, field in outside.items()})

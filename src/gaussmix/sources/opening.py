@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import column_name
 from ..errors import GaussmixError
 from ..fields import all_named
-from ..intervals import Intervals
+from ..intervals import Intervals, batch_of
 from ..kernels.batch import Batch
-from ..tables import as_table
+from ..tables import as_censored_table
 from ..tables.partitioned import is_dask
 from ..tables.splitting import split_off, split_sheet
 from .labels import Classes
@@ -24,6 +25,8 @@ def open_source(data: Any, reading: Reading, weight_kind: WeightKind | None = No
     source, classes = _open(data, reading)
     if "sample_weight" in reading.given or isinstance(data, Source) or (weight_kind and source.interval_valued):
         source = weighted(source, weight_kind)
+    if source.interval_valued and not isinstance(data, Intervals) and not any(source.map(_has_exact_value)):
+        raise GaussmixError(f"Every value of {column_name(source.names, 0)} is censored, so there is no spread to fit.")
     if source.interval_valued and not source.sampled:
         source = source.changed(_merge_repeats)
     return source, classes
@@ -53,21 +56,31 @@ def in_memory(data: Any, reading: Reading) -> tuple[MemorySource, Classes]:
     if isinstance(data, Intervals):
         batch, names, notes = data.as_batch(), None, tuple[str, ...]()
     else:
-        values, names, notes = as_table(data, reading.columns)
-        batch = Batch(values)
+        table = as_censored_table(data, reading.columns)
+        batch, names, notes = batch_of(table), table.names, table.notes
     if "sample_weight" in given and batch.weights is not None:
         raise GaussmixError("The intervals have counts already. Give counts or sample_weight, not both.")
     fields, classes = whole_fields(given, len(batch.values), reading.classes)
-    return MemorySource(batch._replace(**fields), names, notes, reading.threads), classes
+    batch = batch._replace(**fields)
+    if batch.intervals is not None:
+        batch.refuse_infinities(names)  # while the rows are in the user's order
+    return MemorySource(batch, names, notes, reading.threads), classes
+
+
+def _has_exact_value(index: int, batch: Batch) -> bool:
+    assert batch.intervals is not None
+    return bool((np.equal(*batch.intervals.T) & (batch.frequencies > 0)).any())
 
 
 def _merge_repeats(batch: Batch) -> Batch:
     """Exact values first, for the vector kernel; then each different interval once, with its count."""
     assert batch.intervals is not None
-    exact = batch.intervals[:, 0] == batch.intervals[:, 1]
-    weights = batch.frequencies
+    exact = (batch.intervals[:, 0] == batch.intervals[:, 1]) | np.isnan(batch.values[:, 0])  # gaps are counted by row
+    weights, rest = batch.frequencies, np.flatnonzero(~exact)
     others = [field for field in batch._replace(weights=None, intervals=None)[1:] if field is not None]
-    keys = np.hstack([field.reshape(len(weights), -1) for field in (batch.intervals, *others)])
-    _, first, group = np.unique(keys[~exact], axis=0, return_index=True, return_inverse=True)
-    merged = batch.take(np.concatenate([np.flatnonzero(exact), np.flatnonzero(~exact)[first]]))
-    return merged._replace(weights=np.concatenate([weights[exact], np.bincount(group, weights[~exact])]))
+    keys = np.hstack([field.reshape(len(weights), -1)[rest] for field in (batch.intervals, *others)])
+    order = np.lexsort(keys.T[::-1])  # many times quicker than np.unique on rows
+    keys, rest = keys[order], rest[order]
+    first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1))[: len(rest)])
+    merged = batch.take(np.concatenate([np.flatnonzero(exact), rest[first]]))
+    return merged._replace(weights=np.concatenate([weights[exact], np.add.reduceat(weights[rest], first)]))

@@ -18,7 +18,7 @@ from ..model.prior import Prior
 from ..notes import LeftOut, Note, Option
 from ..results import Fit
 from ..sources.weighting import WeightKind, are_counts
-from ..tables import Table, as_table
+from ..tables import Table, as_censored_table
 from ..tables.categories import Categories, categories
 from ..tables.row_numbers import row_numbers
 from ..tables.splitting import frame_columns, split_off
@@ -129,7 +129,7 @@ def fit_each(
     """
     options = Options.of(locals())
     solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
-    items, notes = _items(data, by, options.given, solver.most_components)
+    items, notes = split_items(data, by, options.given, solver.most_components)
     if isinstance(transform, Mapping) and items and items[0].column is not None:
         find_columns([str(item.name) for item in items], len(items), list(transform))
     results: list[Any] = [None] * len(items)
@@ -187,7 +187,7 @@ class _Solver:
         return [fit or self._solve_alone(item) for fit, item in zip(fits, items, strict=True)]
 
     def _suits(self, item: _Item) -> bool:
-        bare = isinstance(item.data, Table) and not item.data.notes and not item.given
+        bare = isinstance(item.data, Table) and not item.data.notes and item.data.censored is None and not item.given
         return (
             self._plain and bare and item.data.values.shape[1] == 1 and len(item.data.values) <= side_by_side.MOST_ROWS
         )
@@ -209,11 +209,13 @@ class _Solver:
 def _tabled(data: Any) -> Any:
     """A table if the data are in memory and make one; anything else is left for its own fit to read or refuse."""
     with suppress(GaussmixError):
-        return as_table(data) if isinstance(data, np.ndarray | list | tuple) or hasattr(data, "to_numpy") else data
+        if isinstance(data, np.ndarray | list | tuple) or hasattr(data, "to_numpy"):
+            return as_censored_table(data)
     return data
 
 
-def _items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple[str, ...]]:
+def split_items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple[str, ...]]:
+    """What each fit is of, and notes on the whole. `k` is the most components."""
     if by is None and isinstance(data, Mapping | list | tuple) and not isinstance(data, Table):
         named = list(data.items() if isinstance(data, Mapping) else enumerate(data))
         if not named or np.isscalar(named[0][1]):
@@ -227,18 +229,19 @@ def _items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple
     by, given = roles["by"], given_in(roles)
     if by is None and (columns := frame_columns(data)):
         return [_Item(name, _tabled(column), given, column=c) for c, (name, column) in enumerate(columns)], ()
-    table = values, names, notes = as_table(data)
+    table = values, names, notes = as_censored_table(data)
     given = given | {option: row_numbers(option, given[option], len(values)) for option in filter(is_numeric, given)}
     if by is not None:
         return _groups(table, by, given, k)
     return [
-        _Item(names[c] if names else c, Table(values[:, c : c + 1], names and names[c : c + 1]), given, column=c)
+        _Item(names[c] if names else c, table.take(columns=slice(c, c + 1)), given, column=c)
         for c in range(values.shape[1])
     ], notes
 
 
 def _groups(table: Table, by: Any, given: Given, k: int) -> tuple[list[_Item], tuple[str, ...]]:
-    (values, names, notes), weights = table, given.get("sample_weight")
+    table.check_censoring()
+    (values, _, notes), weights = table, given.get("sample_weight")
     kind: WeightKind | None = None if weights is None or are_counts(weights) else "sampling"
     groups, codes = categories(by, "by")
     classes = {option: categories(value, option) for option, value in given.items() if not is_numeric(option)}
@@ -252,7 +255,7 @@ def _groups(table: Table, by: Any, given: Given, k: int) -> tuple[list[_Item], t
         return _labels_of_group(classes[option], rows, k) if option in classes else given[option][rows]
 
     return [
-        _Item(group, Table(values[rows], names), {option: part(option, rows) for option in given}, kind)
+        _Item(group, table.take(rows), {option: part(option, rows) for option in given}, kind)
         for group, rows in zip(groups, members, strict=True)
     ], notes
 

@@ -49,19 +49,19 @@ class Univariate(NamedTuple):
             result[~upper] = self.lower_quantiles(probabilities[~upper])
         if upper.any():
             result[upper] = -self._mirrored().lower_quantiles(1 - probabilities[upper])
-        return self._to_user(result)
+        return self.to_user(result)
 
     def heights(self, values: Floats) -> Floats:
         """Each weighted component's density on the model's scale, (k, n), at the same values or each at its own."""
         z = (values - self.means[:, None]) / self.sds[:, None]
         return (self.weights / self.sds)[:, None] * np.exp(
-            _log_density(z, None if self.df is None else self.df[:, None])
+            standard_log_density(z, None if self.df is None else self.df[:, None])
         )
 
     def thresholds(self) -> Floats:
         order = np.argsort(self.means, kind="stable")
         ranked = self._each(order)
-        return self._to_user(np.array([_crossing(*ranked[j : j + 2]) for j in range(len(order) - 1)]))
+        return self.to_user(np.array([_crossing(*ranked[j : j + 2]) for j in range(len(order) - 1)]))
 
     def classify(self, values: Floats) -> Integers:
         """Cuts the line at the thresholds. A component that never prevails between its neighbours gets no part."""
@@ -75,6 +75,13 @@ class Univariate(NamedTuple):
             del order[pair + int(kept.heights(kept.means[:, None])[pair : pair + 2].argmin())]
         ends, labels = np.append(cuts, np.inf), np.array([*order, -1])  # NaN sorts after infinity
         return _by_block(lambda block: labels.take(ends.searchsorted(block)), values)
+
+    def classify_between(self, lower: Floats, upper: Floats) -> Integers:
+        """-1 where a threshold lies between the bounds."""
+        labels = self.classify(upper)
+        # A threshold belongs to the side below it, but a lower bound is not part of its interval.
+        inside = self.classify(np.minimum(np.nextafter(lower, np.inf), upper))
+        return np.where((labels == inside) & (np.isfinite(lower) | np.isfinite(upper)), labels, -1)
 
     def mode_count(self) -> int:
         """The modes of the components' density, which all lie between the outer means."""
@@ -97,7 +104,7 @@ class Univariate(NamedTuple):
     def _to_model(self, values: Floats) -> Floats:
         return self.transform.forward(values[:, None])[:, 0] if self.transform else values
 
-    def _to_user(self, values: Floats) -> Floats:
+    def to_user(self, values: Floats) -> Floats:
         return self.transform.inverse(values[:, None])[:, 0] if self.transform else values
 
     def _slope_signs(self, ordered: Floats) -> Floats:
@@ -112,11 +119,9 @@ class Univariate(NamedTuple):
         return self._replace(means=-self.means, noise=noise)
 
     def _cdf(self, values: Floats) -> Floats:
-        from scipy.special import ndtr, stdtr
-
         result = np.zeros_like(values)
         for weight, mean, sd, df in self._each():
-            result += weight * (ndtr((values - mean) / sd) if df is None else stdtr(df, (values - mean) / sd))
+            result += weight * standard_cdf((values - mean) / sd, df)
         if self.noise:
             result += self.noise.weight * np.clip((values - self.noise.lower) / self.noise.widths, 0, 1)
         return np.minimum(result, 1.0)
@@ -124,7 +129,7 @@ class Univariate(NamedTuple):
     def _pdf(self, values: Floats) -> Floats:
         result = np.zeros_like(values)
         for weight, mean, sd, df in self._each():
-            result += weight / sd * np.exp(_log_density((values - mean) / sd, df))
+            result += weight / sd * np.exp(standard_log_density((values - mean) / sd, df))
         if self.noise:
             result += self.noise.weight / self.noise.widths * ~self.noise.excludes(values[:, None])
         return result
@@ -144,7 +149,13 @@ def _by_block(function: Callable[[Floats], Any], values: Floats) -> Any:
     return np.concatenate(each(function, blocks, None))
 
 
-def _log_density(z: Any, df: Any) -> Any:
+def standard_cdf(z: Any, df: Any) -> Any:
+    from scipy.special import ndtr, stdtr
+
+    return ndtr(z) if df is None else stdtr(df, z)
+
+
+def standard_log_density(z: Any, df: Any) -> Any:
     """Of a standard normal, or of Student's t."""
     if df is None:
         return -(z * z + math.log(2 * math.pi)) / 2
@@ -157,7 +168,7 @@ def _crossing_by_search(first: _Component, second: _Component) -> float:
     from scipy.optimize import brentq
 
     def lead(x: float) -> float:
-        heights = [math.log(w / sd) + _log_density((x - mean) / sd, df) for w, mean, sd, df in (first, second)]
+        heights = [math.log(w / sd) + standard_log_density((x - mean) / sd, df) for w, mean, sd, df in (first, second)]
         return float(heights[0] - heights[1])
 
     crosses = lead(first.mean) >= 0 >= lead(second.mean)
