@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ..checks import Floats, Integers, finite_array, number, plural, whole_number
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
-from ..intervals import Intervals
+from ..intervals import Intervals, batch_of
 from ..kernels.batch import Batch
-from ..tables import as_table
+from ..tables import as_censored_table, as_table
 from ..tables.partitioned import is_dask
 from ..tables.table import find_columns
 from ..threads import thread_count
@@ -252,10 +252,13 @@ class Mixture(Summarised):
         return self.composition.univariate("thresholds").thresholds()
 
     def classify(self, values: Any) -> Integers:
-        """The component on whose side of the thresholds each value lies; -1 for a missing value."""
+        """The component on whose side of the thresholds each value lies; -1 if it is missing, or may lie on either."""
         if is_dask(values):
             return lazily(self.classify, values)
-        return _like(values, self.composition.univariate("classify").classify(self._values(values)))
+        univariate, batch = self.composition.univariate("classify"), self._batch(values)
+        if batch.intervals is not None:
+            return univariate.classify_between(*batch.intervals.T)
+        return _like(values, univariate.classify(np.asarray(batch.values[:, 0], np.float64)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.write(self.composition.saved(), path)
@@ -296,13 +299,16 @@ class Mixture(Summarised):
                 )
             return data.as_batch()._replace(weights=None)
         scalar = isinstance(data, Real) or (isinstance(data, np.ndarray) and data.ndim == 0)
-        values = as_table(np.reshape(data, 1) if scalar else data, self.columns).values
+        table = as_censored_table(np.reshape(data, 1) if scalar else data, self.columns)
+        values = table.values
         if values.shape[1] != self.d:
             found = f"The data have {plural(values.shape[1], 'column')}, and the mixture has {self.d}. "
             if values.shape == (self.d, 1):
                 raise GaussmixError(found, "For a single row, write [row].")
             raise GaussmixError(found, "Pass the columns that were fitted.")
-        return Batch(values)
+        if points_only or self.noise or self.df is not None:
+            table.exact("They can be fitted, scored and classified, and only by normal components without noise.")
+        return batch_of(table)
 
     def _values(self, data: Any, named: bool = True) -> Floats:
         batch = self._batch(data if named or np.ndim(data) == 0 else as_table(data).values, points_only=True)

@@ -39,10 +39,12 @@ class Scorer:
         else:
             result = np.empty(rows, np.int64 if wanted == "labels" else np.float64)
         scores, cutoff = Scores(**{wanted: result}), _CUTOFFS.get(wanted, -38.0)
-        self._run(score_rows, batch, Cells.EXACT if batch.intervals is None else Cells.INTERVALS, scores, cutoff)
+        cells = Cells.EXACT if batch.intervals is None else Cells.INTERVALS
+        self._run(score_rows, batch, cells, scores, cutoff)
         if scores.invalid:
             batch.refuse_infinities(self._names)
-            self._run(score_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, cutoff)
+            cells = Cells.INCOMPLETE if cells == Cells.EXACT else cells  # a gap's interval holds every value
+            self._run(score_rows, batch.arranged(True, keep_empty=True), cells, scores, cutoff)
         return result if len(self._kept) == self._classes else self._for_all_classes(result, wanted)
 
     def impute(self, batch: Batch) -> NDArray[np.float64]:

@@ -115,7 +115,7 @@ class Transform(NamedTuple):
         # All that a power's image leaves out belongs to the interval at that end.
         lower[batch.intervals[:, 0] <= self.domain[0]], upper[batch.intervals[:, 1] >= self.domain[1]] = -np.inf, np.inf
         moved = Intervals(lower, upper).as_batch()
-        return batch._replace(values=moved.values, intervals=moved.intervals)
+        return batch._replace(values=np.where(np.isnan(batch.values), np.nan, moved.values), intervals=moved.intervals)
 
     def log_jacobians(self, batch: Batch) -> Floats:
         """What each row's log density gains in the user's units: nothing for a gap or an interval."""
@@ -138,7 +138,12 @@ class Transform(NamedTuple):
             f"Row {first_row + row}, {column_name(columns, c)} is {batch.values[row, c]:g}",
         )
         if batch.intervals is not None:
-            found = "An interval runs from {:g} to {:g}".format(*batch.intervals[row])
+            low, high = batch.intervals[row]
+            found = (
+                f"A value of {column_name(columns, c)} is {low:g}"
+                if low == high
+                else f"An interval runs from {low:g} to {high:g}"
+            )
         needs = "between 0 and 1" if KINDS[name].upper < np.inf else "above 0"
         raise GaussmixError(f"{found}, and the {name} transform needs values {needs}. ", KINDS[name].remedy)
 
