@@ -7,6 +7,7 @@ from ..em.outcome import Outcome
 from ..em.run import CONVERGED, STALLED
 from ..em.verdict import HEALTHY
 from ..notes import Note, Option
+from .hidden import hidden_notes
 from .skew import skew_notes
 from .survey import Subject
 
@@ -28,7 +29,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
         notes.append(
             "The rows support no exact maximum, so the fit is regularised: narrow components are held at a floor."
         )
-    return notes + skew_notes(subject, outcome.components)
+    return notes + skew_notes(subject, outcome.components) + hidden_notes(subject.intervals, outcome.components)
 
 
 def flaws(subject: Subject, outcome: Outcome) -> list[str]:

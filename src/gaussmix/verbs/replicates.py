@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import GaussmixError
-from ..intervals import Intervals
+from ..intervals import Intervals, censored_at, fixed_limits
 from ..kernels.batch import Batch
 from ..model.components import fast_generator
 from ..model.mixture import Mixture
@@ -75,7 +75,8 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     n = round(survey.n) if weights is None else len(weights)
     if batch.labels is not None:
         raise GaussmixError("Simulated rows cannot have the known labels. Use the resampled bootstrap.")
-    if batch.intervals is not None:
+    limits = None if batch.intervals is None else fixed_limits(batch.intervals)
+    if batch.intervals is not None and limits is None:
         return _bin_simulator(batch, n, weights, mixture)
     check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
     if batch.weights is not None and weights is None:
@@ -86,6 +87,9 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
         values = mixture.composition.components.sample(number * n, generator)[0].reshape(number, n, -1)
+        if limits is not None:
+            censored = {"values": values.clip(*limits), "intervals": censored_at(limits, values)}
+            return Stack(batch.take(np.newaxis)._replace(**censored), counts)
         sums = None
         if gaps is not None:
             sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)
@@ -100,7 +104,7 @@ def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixtur
     lower, upper = np.unique(batch.intervals, axis=0).T
     if (lower == upper).any() or (lower[1:] < upper[:-1]).any():
         raise GaussmixError(
-            "Only a histogram's intervals can be simulated; these overlap or include exact values, so how they arose "
+            "Only a histogram's intervals, or values with one limit on each side, can be simulated; how these arose "
             "is unknown. Use the resampled bootstrap."
         )
     edges = np.unique([-np.inf, *lower, *upper, np.inf])

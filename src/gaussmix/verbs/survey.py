@@ -45,6 +45,7 @@ class Subject:
     notes: list[str]
     values: Floats  # some rows of the modelled columns
     log_jacobian: float = 0.0  # of a transform, over all rows
+    intervals: Floats | None = None  # of those rows
 
 
 def empty_rows_note(count: int) -> list[str]:
@@ -109,7 +110,7 @@ class Survey(Subject):
         self.cells = (
             Cells.INTERVALS if source.interval_valued else Cells.INCOMPLETE if profile.incomplete else Cells.EXACT
         )
-        self.values, self.d = self.sample.batch.values, self.sample.d
+        self.values, self.intervals, self.d = self.sample.batch.values, self.sample.batch.intervals, self.sample.d
         self._moments: dict[str, tuple[Floats, Floats]] = {}
 
     @property
@@ -145,7 +146,9 @@ class Survey(Subject):
         rank, family = family.rank or self.options.rank or 0, find_family(family.code, self.d)
         if self.cells == Cells.INTERVALS and self.options.tails:
             raise GaussmixError(
-                "Student's t needs exact values, not intervals. For skew, try ", Option("transform"), "."
+                "Student's t needs exact values, not intervals or censored cells. For skew, try ",
+                Option("transform"),
+                ".",
             )
         if not isinstance(family, LowRank):
             return family
@@ -172,7 +175,8 @@ class Survey(Subject):
     def _upright_noise(self) -> Noise:
         if self.cells == Cells.INTERVALS:
             raise GaussmixError(
-                Option("noise", True), " needs exact values, since intervals do not give the data's range."
+                Option("noise", True),
+                " needs exact values, since intervals and censored cells do not give the data's range.",
             )
         kept = slice(None) if self.kept is None else self.kept
         slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
@@ -203,7 +207,10 @@ class Survey(Subject):
 
     def _measure(self, glance: Batch, columns: Integers | slice) -> Floats:
         ranges = (self.profile.highest - self.profile.lowest)[columns]
-        return measure_resolution(glance.values, glance.weights, self.source.interval_valued, ranges)
+        if glance.intervals is not None:  # the exact values among censored ones were rounded like any others
+            exact = glance.take(np.flatnonzero(np.equal(*glance.intervals.T)))
+            glance = exact._replace(intervals=None) if len(np.unique(exact.values)) > 1 else glance
+        return measure_resolution(glance.values, glance.weights, glance.intervals is not None, ranges)
 
     def _with_distinct_rows(self, drawn: Batch, k: int) -> tuple[Batch, int]:
         """Rows that are too rare for the sample join it, if it has under k different ones. Counts up to k."""
