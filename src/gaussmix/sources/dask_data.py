@@ -10,7 +10,7 @@ from dask.delayed import Delayed, delayed
 
 from ..errors import GaussmixError
 from ..fields import Given
-from ..tables import Table, as_table
+from ..tables import Table, as_censored_table, as_table
 from ..tables.categories import cells_of
 from ..tables.partitioned import in_partition, in_rows, is_array, is_dask, pieces_of, stand_in
 from ..tables.splitting import split_off
@@ -39,7 +39,7 @@ def open_collection(data: Any, reading: Reading) -> tuple[Source, Classes]:
 def _part(like: Table, named: Given, index: int, piece: Any, **entries: Any) -> Part:
     with in_partition(index):
         rows, columns = split_off(piece, named)
-        table = as_table(rows, like.names) if len(rows) else like._replace(values=like.values[:0])
+        table = as_censored_table(rows, like.names) if len(rows) else like._replace(values=like.values[:0])
         return new_part(table, {**columns, **entries})
 
 

@@ -40,6 +40,7 @@ def whole_fields(given: Given, rows: int, classes: Classes) -> tuple[dict[str, A
 
 
 def new_part(table: Table, given: Given, first_row: int = 0) -> Part:
+    table.exact("Dask and clusters fit only exact values. Fit the file or the frame on one machine.")
     fields, distinct = _numeric_fields(given, len(table.values), first_row), list[Any]()
     if "labels" in given:
         distinct, fields["labels"] = categories(given["labels"], "labels")

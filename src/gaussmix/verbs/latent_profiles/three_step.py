@@ -45,6 +45,8 @@ def prepare(
     data, variables, weights = split_variables(data, given, noun, categorical, weights, mixture.columns)
     assignment = assign(fit, data, weights, weight_kind)
     rows, quality = assignment.rows, assignment.classification()
+    if rows.batch.intervals is not None:
+        raise GaussmixError(f"Censored values cannot have {noun}s. Fit exact values.")
     for name, values, _ in variables:
         if len(values) != len(rows.used):
             raise GaussmixError(
