@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -75,6 +75,7 @@ class Bootstrap(Summarised):
     failed: int
     """Replicates that collapsed or did not converge, and are left out."""
     parametric: bool
+    univariates: tuple[Univariate, ...] = ()  # internal: the replicates, in one dimension
 
     @cached_property
     def se(self) -> Estimates:
@@ -83,12 +84,9 @@ class Bootstrap(Summarised):
 
     def interval(self, level: float = 0.95) -> Bounds:
         """Percentile intervals."""
-        tail = (1 - number(level, "level", 0, 1)) / 2
-
-        def end(share: float) -> Estimates:
-            return self.samples.apply(lambda values: _where_defined(values, lambda v: _quantile(v, share)))
-
-        return Bounds(end(tail), end(1 - tail))
+        level = number(level, "level", 0, 1)
+        ends = ((None, None) if values is None else percentiles(values, level) for values in self.samples)
+        return Bounds._make(map(Estimates._make, zip(*ends, strict=True)))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -129,6 +127,12 @@ class Bootstrap(Summarised):
             *self.fit.mixture.composition.columns.scales(),
             *(Note("Note: ", note) for note in self.notes),
         ]
+
+
+def percentiles(values: Floats, level: float) -> list[Floats]:
+    """The ends of the intervals, from the replicates along the first axis that have a value."""
+    tail = (1 - level) / 2
+    return [_where_defined(values, partial(_quantile, share=share)) for share in (tail, 1 - tail)]
 
 
 def _sd(values: Floats) -> Floats:
@@ -211,8 +215,10 @@ def bootstrap(
             "Nearly every replicate collapsed, so the data do not support this model. Use fewer components or a prior."
         )
     order = np.arange(usable)[:, None], _matching(law, start.law, problem.roles(classes.count))
-    samples = _estimates(mixing.weights[order], law.take(order).widened(survey.columns.set_aside), mixture.transform)
-    return Bootstrap(fit, samples, replicates, replicates - usable, parametric)
+    weights, law = mixing.weights[order], law.take(order).widened(survey.columns.set_aside)
+    univariates = _univariates(weights, law, mixture.transform) if mixture.d == 1 else ()
+    samples = _estimates(weights, law, mixture.transform, univariates)
+    return Bootstrap(fit, samples, replicates, replicates - usable, parametric, univariates)
 
 
 def _matching(replicates: Normal, original: Normal, roles: list[Hashable]) -> Integers:
@@ -232,11 +238,17 @@ def _matching(replicates: Normal, original: Normal, roles: list[Hashable]) -> In
     return orders
 
 
-def _estimates(weights: Floats, law: Normal, transform: Transform | None) -> Estimates:
-    means, scales, spread, thresholds = law.means, law.sds, law.true_covariances, None
-    if means.shape[-1] == 1:
-        parts = weights, means[..., 0], scales[..., 0], repeat(None), repeat(None) if law.df is None else law.df
-        thresholds = np.array([one.thresholds() for one in map(Univariate, *parts)])
+def _univariates(weights: Floats, law: Normal, transform: Transform | None) -> tuple[Univariate, ...]:
+    df = repeat(None) if law.df is None else law.df
+    return tuple(map(Univariate, weights, law.means[..., 0], law.sds[..., 0], repeat(None), df, repeat(transform)))
+
+
+def _estimates(
+    weights: Floats, law: Normal, transform: Transform | None, univariates: tuple[Univariate, ...]
+) -> Estimates:
+    means, spread, thresholds = law.means, law.true_covariances, None
+    if univariates:
+        thresholds = np.array([one._replace(transform=None).thresholds() for one in univariates])
         thresholds = transform.inverse(thresholds[..., None])[..., 0] if transform else thresholds
     matrices, medians = None if spread.rank else spread.matrices, transform and transform.inverse(means)
     return Estimates(weights, means, np.sqrt(spread.variances), matrices, thresholds, medians, law.df)
