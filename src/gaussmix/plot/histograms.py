@@ -1,15 +1,18 @@
 """The histogram with the fitted curves."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from ..checks import Floats, finite_array, whole_number
+from ..checks import Floats, finite_array, plural, whole_number
 from ..errors import GaussmixError
 from ..model.columns.transform import Transform
 from ..model.mixture import Mixture
+from ..tables.censoring import ABOVE, BELOW, spelt
 from .binning import bars, choose_edges
 from .framing import report_strays
 from .lettering import write
@@ -30,6 +33,16 @@ from .style import (
 from .units import in_user_units, on_model_scale
 
 _MOST_NAMED = 30  # components whose names and thresholds fit across the page
+_HATCHED: dict[str, Any] = {"hatch": "////", "edgecolor": "#808080", "linewidth": 0.8}
+
+
+class _Pile(NamedTuple):
+    """The rows that are censored on one side."""
+
+    side: int
+    limit: float  # the outermost, on the model's scale
+    rows: Any  # a mask
+    label: str
 
 
 def histogram(
@@ -43,6 +56,8 @@ def histogram(
 ) -> Axes:
     """The histogram of one column, with each component's curve, their sum and, in one dimension, the thresholds.
 
+    Censored rows are a hatched bar beyond their limit, whose area is their share.
+
     Args:
         column: a name or a position; the first by default.
         bins: a number of bins, or their edges.
@@ -50,10 +65,13 @@ def histogram(
     scene = Scene.of(model, data, sample_weight, column)
     original = scene.line(column)
     line, (transform,) = on_model_scale(original)
-    edges = _edges(line, bins, transform)
+    piles = _piles(original, line)
+    edges = _edges(line, bins, transform, piles)
     ax = prepare(ax, line.name(0), f"density on the {transform.names[0]} scale" if transform else "density")
-    left_out, entries = draw_histogram(ax, line, edges)
-    report_strays(ax, left_out, "beyond the bars" if line.bounds is None else "in open intervals or beyond the bars")
+    left_out, entries = draw_histogram(ax, line, edges, piles)
+    report_strays(
+        ax, left_out, "beyond the bars" if line.bounds is None or piles else "in open intervals or beyond the bars"
+    )
     if line.mixture:
         entries = component_entries(line.mixture) + entries
         if DISTINCT < line.mixture.k <= _MOST_NAMED:
@@ -65,29 +83,68 @@ def histogram(
     return ax
 
 
-def draw_histogram(ax: Axes, line: Scene, edges: Floats) -> tuple[float, list[Entry]]:
+def draw_histogram(ax: Axes, line: Scene, edges: Floats, piles: Sequence[_Pile] = ()) -> tuple[float, list[Entry]]:
     """The bars and the curves. Returns the number of rows that were left out, and entries for a legend."""
     left_out, tallest, entries = 0.0, 0.0, list[Entry]()
     if len(line.values):
         heights, left_out = bars(line, edges)
         ax.stairs(heights, edges, fill=True, color=FAINT)
         tallest = heights.max()
-    margin = 0.04 * (edges[-1] - edges[0])
-    ax.set_xlim(edges[0] - margin, edges[-1] + margin)
+    ends, bin_width = [edges[0], edges[-1]], float(np.median(np.diff(edges)))
+    for pile in piles:
+        count = line.counts[pile.rows].sum()
+        share, start = count / line.counts.sum(), pile.side * max(pile.side * pile.limit, *(pile.side * edges))
+        # Its width means nothing, so it is one that does not let the bar dwarf the others.
+        width = max(min(share / tallest if tallest else np.inf, np.ptp(edges) / 3), bin_width)
+        ends.append(start + pile.side * width)
+        bar = ax.stairs([share / width], sorted([start, ends[-1]]), fill=True, facecolor="white", **_HATCHED)
+        entries.append((bar, f"{pile.label}: {plural(float(f'{count:.6g}'), 'row')}"))
+        tallest, left_out = max(tallest, share / width), left_out - count
+    left_out *= left_out > 1e-9 * line.counts.sum()
+    margin = 0.04 * np.ptp(ends)
+    ax.set_xlim(min(ends) - margin, max(ends) + margin)
     if line.mixture:
-        peak, entries = _draw_curves(ax, line.mixture, float(np.median(np.diff(edges))))
+        peak, curve = _draw_curves(ax, line.mixture, bin_width)
+        entries = curve + entries
         tallest = np.clip(peak, tallest, 2 * tallest) if tallest else peak
     ax.set_ylim(0, 1.08 * tallest or 1)
     return left_out, entries
 
 
-def _edges(line: Scene, bins: Any, transform: Transform | None) -> Floats:
+def _piles(original: Scene, line: Scene) -> list[_Pile]:
+    """Without an exact value the intervals are a histogram's own bins, and its open ones are only counted."""
+    if original.bounds is None or line.bounds is None or not np.equal(*line.bounds.T).any():
+        return []
+    piles = []
+    for side, open_end in ((BELOW, 0), (ABOVE, 1)):
+        if (rows := np.isinf(line.bounds[:, open_end]) & np.isfinite(line.bounds[:, 1 - open_end])).any():
+            limits = np.unique(original.bounds[rows, 1 - open_end])
+            label = " to ".join(dict.fromkeys(spelt(limit, side) for limit in limits[[0, -1]]))
+            piles.append(_Pile(side, side * (side * line.bounds[rows, 1 - open_end]).max(), rows, label))
+    return piles
+
+
+def _edges_between(line: Scene, piles: list[_Pile]) -> Floats:
+    """Bins for the other rows. One that reached past a limit would look half empty, so they end there."""
+    assert line.bounds is not None
+    rest = np.isfinite(line.bounds).all(axis=1)
+    others = replace(line, values=line.values[rest], weights=line.counts[rest], bounds=line.bounds[rest], _columns={})
+    edges = choose_edges(others)
+    for pile in piles:
+        outward = np.sort(pile.side * edges)
+        limit, bin_width = pile.side * pile.limit, outward[1] - outward[0]
+        if (pile.side * others.values).max() < limit < outward[-1] and len(edges) > 2:
+            edges = np.sort(pile.side * np.append(outward[outward < limit - bin_width / 2], limit))
+    return edges
+
+
+def _edges(line: Scene, bins: Any, transform: Transform | None, piles: list[_Pile]) -> Floats:
     if len(line.values) == 0 and bins is None:
         low, high = line.model.ppf([0.0005, 0.9995] if line.model.df is None else [0.01, 0.99])
         return np.linspace(low, high, 50)
     line.require_rows()
     if bins is None or np.ndim(bins) == 0:
-        edges = choose_edges(line)
+        edges = _edges_between(line, piles) if piles else choose_edges(line)
         return edges if bins is None else np.linspace(edges[0], edges[-1], whole_number(bins, "bins", 1) + 1)
     edges = finite_array(bins, "bins")
     if edges.ndim > 1 or len(edges) < 2 or (np.diff(edges) <= 0).any():
