@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import agreement
-from ..intervals import Intervals
 from ..results import Fit
 from ..tables import Table
 from ..tables.splitting import split_off
@@ -76,7 +75,7 @@ class _Gallery(dict[str, Figure]):
 def _add_line(gallery: _Gallery, scene: Scene, data: Any, sample_weight: Any, truth: Any) -> None:
     caption = "The data as a histogram, with each component's curve, their sum and any thresholds between them."
     histogram(scene, ax=gallery.add("histogram", caption))
-    if not isinstance(data, Intervals):
+    if scene.bounds is None:
         by = "fitted component" if truth is None else "known class"
         ax = gallery.add("density", f"A kernel density of the data, with the rows as ticks coloured by {by}.")
         if truth is None:

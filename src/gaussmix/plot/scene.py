@@ -71,6 +71,8 @@ class Scene:
             row = np.isinf(values).any(axis=1).argmax()
             raise GaussmixError(f"Row {row} holds an infinite value. Replace it with NaN, or leave the row out.")
         kept = ... if weights is None or weights.all() else weights > 0
+        if bounds is not None and np.isnan(values).any():
+            kept = ~np.isnan(values[:, 0]) & (source.batch.frequencies > 0)
         if np.isnan(values[kept]).all():
             raise GaussmixError("There is nothing to draw: every row is missing or has weight 0.")
         weights, bounds = (None if part is None else part[kept] for part in (weights, bounds))
