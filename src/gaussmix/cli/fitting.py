@@ -25,6 +25,8 @@ def run_fit(flags: Mapping[str, Any]) -> None:
         if flags["scheduler"] is not None and path != flags["file"]:
             raise GaussmixError("The cluster's workers cannot read a pipe. Give --scheduler a file that they can open.")
         source = Input(path, flags, job.start_columns)
+        if flags["certainty"] is not None and source.width > 1 and not flags["each"]:
+            raise GaussmixError("--certainty sets the grey zone of one column. Choose it with --columns.")
         if flags["columns"] and job.start_columns and set(job.start_columns) != set(source.columns):
             raise GaussmixError(f"The start is a model of {listing(job.start_columns)}. Leave out --columns.")
         with source.opened(job.threads) as data:
@@ -53,7 +55,7 @@ def _fit_one(
     fit = result.best if isinstance(result, Selection) else result
     comparison = None if flags["truth"] is None else compare(fit.mixture, source)
     columns = fit.mixture.columns or source.columns
-    found = findings.of_one(result, columns, comparison, job.bootstrap(fit, data), source.notes)
+    found = findings.of_one(result, columns, comparison, job.bootstrap(fit, data), source.notes, job.certainty)
     if folder:
         from .outputs import write_one
 
@@ -70,7 +72,7 @@ def _fit_many(
         if fits and isinstance(first := fits[0], GaussmixError):
             cause = Note(f"{fits.names[0]!r}: ", first.note)
         raise GaussmixError("Nothing could be fitted. ", cause)
-    found = findings.of_many(fits, source.columns, flags["each"])
+    found = findings.of_many(fits, source.columns, flags["each"], job.bootstrap_each(fits, data), job.certainty)
     if folder:
         from .outputs import write_many
 

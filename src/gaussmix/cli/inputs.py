@@ -110,8 +110,12 @@ class Input:
         _, given = split_sheet(sheet, given_in(self._named | {"sample_weight": self.weights(sheet)}))
         return Data(rows, given, self.classes(sheet, "by"))
 
-    def measurements(self, sheet: Sheet, rows: slice = slice(None)) -> np.ndarray | Intervals:
-        return _intervals(sheet, rows) if self._binned else sheet.table.values[rows]
+    def measurements(self, sheet: Sheet, rows: slice = slice(None)) -> Table | Intervals:
+        """Without names, since the columns are in the model's order already."""
+        if self._binned:
+            return _intervals(sheet, rows)
+        sheet.table.check_censoring()
+        return sheet.table.take(rows)._replace(names=None)
 
     def classes(self, sheet: Sheet, role: str) -> np.ndarray | None:
         return None if self._flags[role] is None else sheet.labels(self._flags[role])
@@ -134,7 +138,7 @@ def row_weights(sheet: Sheet, name: str | None) -> np.ndarray | None:
 
 
 def _intervals(sheet: Sheet, rows: slice = slice(None)) -> Intervals:
-    bounds = sheet.table.values[rows]
+    bounds = sheet.table.exact("With --intervals, leave an open end blank.").values[rows]
     lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
     if (backwards := lower > upper).any():
         raise GaussmixError(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..checks import whole_number
+from ..checks import number, whole_number
 from ..errors import GaussmixError
 from ..model.composition import Composition
 from ..model.constraints import Constraints
@@ -11,8 +11,9 @@ from ..model.mixture import Mixture, mixture_of
 from ..model.prior import Prior
 from ..results import Fit
 from ..verbs.bootstrap import Bootstrap, bootstrap
+from ..verbs.cutoffs import CERTAINTY
 from ..verbs.fit import fit, implied_k, parse_start
-from ..verbs.many import Fits, fit_each
+from ..verbs.many import Fits, fit_each, split_items
 from ..verbs.options import Options
 from ..verbs.selection import DEFAULT_KS, Selection, parse_request, select
 from . import values
@@ -26,7 +27,6 @@ _CONFLICTS = [
     ("steps", ["effort", "tol", "max_iter"], "takes exactly that many steps from one start"),
     ("by", ["each"], "fits all columns together"),
     ("truth", ["by", "each"], _ONE_FIT),
-    ("bootstrap", ["by", "each"], _ONE_FIT),
     ("checkpoint", ["by", "each"], _ONE_FIT),
     ("intervals", ["by", "each", "noise"], "gives one fit without a noise component"),
     ("scheduler", ["by", "each", "intervals"], "runs one fit of exact values"),
@@ -41,6 +41,7 @@ class Job:
         self._given = {name for name, value in flags.items() if value is not None and value is not False}
         self._refuse_conflicts()
         self.many = bool(self._given & {"by", "each"})
+        self.certainty = number(flags["certainty"], "--certainty", 0.5, 1) if "certainty" in self._given else CERTAINTY
 
         fixed = {name: values.fixed_values(flags[name], flag(name)) for name in vars(Constraints())}
         self._options: dict[str, Any] = {
@@ -89,6 +90,7 @@ class Job:
         parse_request(ks or 1, families, criterion, constraints)
         checked.check_rank(families)
 
+        self._most_components = max(ks or [0])
         self.selecting = several or checked.compares or len(families) > 1 or families[0].lower() == "all"
         if ks is None and (self.selecting or self.many):
             raise GaussmixError("--labels alone does not settle the number of components here. Add -k.")
@@ -115,3 +117,16 @@ class Job:
             return None
         options = {name: self._flags[name] for name in ("parametric", "seed", "threads")}
         return bootstrap(fitted, data.values, self._flags["bootstrap"], progress=True, **data.given, **options)
+
+    def bootstrap_each(self, fits: Fits, data: Data) -> list[Bootstrap | GaussmixError | None]:
+        """None where there is no fit, or no bootstrap was asked for."""
+        results: list[Bootstrap | GaussmixError | None] = [None] * len(fits)
+        if "bootstrap" in self._given:
+            items, _ = split_items(data.values, data.groups, data.given, self._most_components)
+            for place, (fitted, item) in enumerate(zip(fits, items, strict=True)):
+                try:
+                    if isinstance(fitted, Fit):
+                        results[place] = self.bootstrap(fitted, Data(item.data, item.given))
+                except GaussmixError as error:
+                    results[place] = error
+        return results
