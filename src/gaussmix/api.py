@@ -10,6 +10,7 @@ from .model.prior import Prior
 from .results import Fit
 from .tables import read_table as read
 from .verbs.bootstrap import Bootstrap, bootstrap
+from .verbs.cutoffs import Cutoffs, cutoffs
 from .verbs.fit import fit
 from .verbs.latent_profiles.assignment import Classification, classification
 from .verbs.latent_profiles.covariates import CovariateEffects, covariate_effects
@@ -26,6 +27,7 @@ __all__ = [
     "Confusion",
     "Constraints",
     "CovariateEffects",
+    "Cutoffs",
     "Fit",
     "Fits",
     "GaussmixError",
@@ -42,6 +44,7 @@ __all__ = [
     "classification",
     "confusion",
     "covariate_effects",
+    "cutoffs",
     "fit",
     "fit_each",
     "likelihood_ratio_test",

@@ -136,7 +136,7 @@ def test_a_checkpoint_is_resumed(command):
         ("--start 0,1 --effort 1", "cannot go with --effort"),
         ("-k 2 --steps 3 --tol 1", "cannot go with --tol"),
         ("-k 2 --by label --each", "cannot go with --each"),
-        ("-k 2 --each --bootstrap 9", "cannot go with --each"),
+        ("-k 2 --each --truth label", "cannot go with --each"),
         ("-k 2 --parametric", "Add --bootstrap"),
         ("-k 2 --bootstrap 0", "--bootstrap must"),
         ("-k 2 --weights label", "--sample-weight"),

@@ -97,6 +97,7 @@ def fit(
     out: Annotated[Path | None, option(OUTPUT, "Write the model, labelled rows, plots and report here.", "DIR")] = None,
     bootstrap: Annotated[int | None, option(OUTPUT, "Standard errors from N replicates.", "N")] = None,
     parametric: Annotated[bool, option(OUTPUT, "Draw the replicates from the fit.", SWITCH, "--parametric")] = False,
+    certainty: Annotated[float | None, option(OUTPUT, "Needed outside the grey zone; 0.95 by default.", "P")] = None,
     columns: ColumnsFlag = None,
     na: NaFlag = None,
     decimal: DecimalFlag = None,

@@ -10,6 +10,7 @@ import polars as pl
 from ..intervals import Intervals
 from ..model.mixture import Mixture
 from ..results import Fit
+from ..tables import Table
 from ..tables.categories import categories
 from ..verbs.many import Fits
 from .inputs import Input
@@ -18,14 +19,14 @@ _BATCH_CELLS = 1 << 20
 _GROUPS_TOGETHER = 100
 
 
-def scores(mixture: Mixture, rows: np.ndarray | Intervals, density: bool = False) -> pl.DataFrame:
+def scores(mixture: Mixture, rows: Table | Intervals, density: bool = False) -> pl.DataFrame:
     """Each row's label, posteriors and uncertainty. A row with no observed value gets none."""
     posteriors = mixture.posterior(rows)
     columns = label_columns(mixture, mixture.predict(rows))
     columns |= {f"posterior_{name}": p for name, p in zip([*range(mixture.k), "noise"], posteriors.T, strict=False)}
     columns["uncertainty"] = mixture.uncertainty(rows)
     if mixture.d == 1 and not isinstance(rows, Intervals):
-        columns["threshold_class"] = mixture.classify(rows)
+        columns["threshold_class"] = pl.Series(mixture.classify(rows)).replace(-1, None)
     if density:
         columns["log_density"] = mixture.logpdf(rows)
     return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
@@ -48,15 +49,15 @@ def label_columns(mixture: Mixture, labels: np.ndarray) -> dict[str, np.ndarray 
     return {"label": labels, "label_name": pl.Series([*mixture.component_names, "noise"]).gather(labels)}
 
 
-def observed(rows: np.ndarray | Intervals) -> np.ndarray:
+def observed(rows: Table | Intervals) -> np.ndarray:
     if isinstance(rows, Intervals):
         return np.isfinite(rows.lower) | np.isfinite(rows.upper)
-    return ~np.isnan(rows).all(axis=1)
+    return ~np.isnan(rows.values).all(axis=1)
 
 
-def scores_by_column(fits: Fits, rows: np.ndarray) -> pl.DataFrame:
+def scores_by_column(fits: Fits, rows: Table) -> pl.DataFrame:
     parts = (
-        scores(copy(fit.mixture), rows[:, [c]]).select(pl.all().name.prefix(f"{name}_"))
+        scores(copy(fit.mixture), rows.take(columns=[c])).select(pl.all().name.prefix(f"{name}_"))
         for c, (name, fit) in enumerate(zip(fits.names, fits, strict=True))
         if isinstance(fit, Fit)
     )
@@ -69,16 +70,18 @@ def group_members(groups: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])[1:]
 
 
-def scores_by_group(fits: Fits, rows: np.ndarray, groups: np.ndarray) -> pl.DataFrame:
+def scores_by_group(fits: Fits, rows: Table, groups: np.ndarray) -> pl.DataFrame:
     """Each row under its own group's mixture."""
     fitted = [(fit, members) for fit, members in zip(fits, group_members(groups), strict=True) if isinstance(fit, Fit)]
     fitted.sort(key=lambda pair: -pair[0].k)  # the largest sets the order of the columns
     # Each mixture is copied so that its scratch for scoring is let go, and small frames are merged as they come.
-    frames = (scores(copy(fit.mixture), rows[members]).with_columns(row=pl.Series(members)) for fit, members in fitted)
+    frames = (
+        scores(copy(fit.mixture), rows.take(members)).with_columns(row=pl.Series(members)) for fit, members in fitted
+    )
     parts = [
         pl.concat(islice(frames, _GROUPS_TOGETHER), how="diagonal", rechunk=True) for _ in fitted[::_GROUPS_TOGETHER]
     ]
-    everyone = pl.DataFrame({"row": np.arange(len(rows))})
+    everyone = pl.DataFrame({"row": np.arange(len(groups))})
     return everyone.join(pl.concat(parts, how="diagonal"), "row", how="left", maintain_order="left").drop("row")
 
 

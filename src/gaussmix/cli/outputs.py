@@ -49,7 +49,7 @@ def write_one(
 
 
 def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: Input, data: Data) -> None:
-    (sheet,), rows, all_weights = source.sheets, data.values.values, data.given.get("sample_weight")
+    (sheet,), rows, all_weights = source.sheets, data.values, data.given.get("sample_weight")
     parts: list[tuple[slice | np.ndarray, slice]]  # each fit's rows and columns
     if data.groups is None:
         added = labelling.scores_by_column(fits, rows)
@@ -59,7 +59,8 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
         parts = [(members, slice(None)) for members in labelling.group_members(data.groups)]
     with folder.writing() as create:
         write_table(create(LABELS), with_scores([(sheet.frame, added)], found.notes))
-        write_table(create(FITS), [fits.table.to_polars().fill_nan(None)])
+        for file, table in {FITS: fits.table, **found.tables}.items():
+            write_table(create(file), [table.to_polars().fill_nan(None)])
         pictures: list[Picture] = []
         for place, (name, fit, (members, columns)) in enumerate(zip(fits.names, fits, parts, strict=True), 1):
             if isinstance(fit, GaussmixError):
@@ -68,7 +69,7 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
             fit.mixture.save(create(f"model-{suffix}.json"))
             if len(pictures) < _PLOTTED_FITS:
                 weights = None if all_weights is None else all_weights[members]
-                figures = plot.overview(fit, Table(rows[members, columns], fit.mixture.columns), sample_weight=weights)
+                figures = plot.overview(fit, rows.take(members, columns), sample_weight=weights)
                 stem, figure = next(iter(figures.items()))
                 pictures.append(saved_picture(create, f"{stem}-{suffix}", figure, f"{name}: {figure.get_label()}"))
         if sum(isinstance(fit, Fit) for fit in fits) > _PLOTTED_FITS:
@@ -97,22 +98,24 @@ def _rows_to_plot(source: Input, notes: list[str]) -> tuple[Table | Intervals, n
     seen = 0
     for sheet in source.sheets:
         rows, weights, truth = source.measurements(sheet), source.weights(sheet), source.classes(sheet, "truth")
-        if not isinstance(rows, np.ndarray):
+        if isinstance(rows, Intervals):
             return rows, weights, truth
         if source.loaded:
-            return Table(rows, source.names), weights, truth
-        seen += len(rows)
+            return rows._replace(names=source.names), weights, truth
+        seen += (count := len(rows.values))
         fresh = [
-            generator.random(len(rows)),
-            rows,
-            *(np.zeros(len(rows)) if c is None else c for c in (weights, truth)),
+            generator.random(count),
+            rows.values,
+            *(np.zeros(count) if c is None else c for c in (weights, truth)),
+            np.zeros(rows.values.shape, np.int8) if rows.censored is None else rows.censored,
         ]
         merged = [np.concatenate(pair) for pair in zip(kept, fresh, strict=True)] if kept else fresh
         chosen = np.argpartition(merged[0], min(most, len(merged[0])) - 1)[:most]
         kept = [column[chosen] for column in merged]
     if seen > most:
         notes.append(f"The plots show a random sample of {most:,} of the {seen:,} rows.")
-    return (Table(kept[1], source.names), None if weights is None else kept[2], None if truth is None else kept[3])
+    rows = Table(kept[1], source.names, censored=kept[4]).take()
+    return rows, None if weights is None else kept[2], None if truth is None else kept[3]
 
 
 def saved_picture(create: Create, stem: str, figure: Figure, caption: object) -> Picture:

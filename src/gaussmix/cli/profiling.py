@@ -180,9 +180,7 @@ def _write(folder: Folder, name: str, found: Findings, analysis: Analysis, data:
     study, mixture, tables = analysis.study, analysis.fit.mixture, analysis.tables
     with folder.writing() as create:
         mixture.save(create(MODEL))
-        write_table(
-            create(LABELS), with_scores([(data.sheet.frame, scores(mixture, data.answers.values))], found.notes)
-        )
+        write_table(create(LABELS), with_scores([(data.sheet.frame, scores(mixture, data.answers))], found.notes))
         for stem, table in tables.items():
             write_table(create(f"{stem}.csv"), [table.to_polars().fill_nan(None)])
         pictures, drawn = [], analysis.errors or analysis.fit
