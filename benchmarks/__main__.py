@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import features, growth, profiles, quality, startup, steps, variational
+from . import detection_limits, features, growth, profiles, quality, startup, steps, variational
 from .corpus import scores
 from .report import Request, machine
 
@@ -19,6 +19,7 @@ SUITES = {
     "variational": variational.run,
     "growth": growth.run,
     "profiles": profiles.run,
+    "limits": detection_limits.run,
     "startup": startup.run,
 }
 
