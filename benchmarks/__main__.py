@@ -7,14 +7,16 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import detection_limits, features, growth, profiles, quality, startup, steps, variational
+from . import detection_limits, features, growth, parts, profiles, quality, startup, steps, variational, whole_fits
 from .corpus import scores
 from .report import Request, machine
 
 SUITES = {
     "steps": steps.run,
+    "fits": whole_fits.run,
     "quality": quality.run,
     "corpus": scores.run,
+    "parts": parts.run,
     "features": features.run,
     "variational": variational.run,
     "growth": growth.run,

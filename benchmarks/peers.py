@@ -20,6 +20,7 @@ from .problems import Problem
 from .timing import ENOUGH, LONG, Timed
 
 SKLEARN, POMEGRANATE, MCLUST, MIXTOOLS = "scikit-learn", "pomegranate", "mclust", "mixtools"
+STUDENT = "studenttmixture"
 THOROUGH = {"n_init": 10, "tol": 1e-6, "max_iter": 2000}
 FIT_SCRIPT = """
 import sys, pandas
@@ -55,7 +56,7 @@ def _r_version(package: str) -> str:
 
 VERSIONS = {
     SKLEARN: version(SKLEARN),
-    POMEGRANATE: version(POMEGRANATE) if find_spec(POMEGRANATE) else "",
+    **{name: version(name) if find_spec(name) else "" for name in (POMEGRANATE, STUDENT)},
     MCLUST: _r_version(MCLUST),
     MIXTOOLS: _r_version(MIXTOOLS),
 }

@@ -42,7 +42,10 @@ PEERS = {SKLEARN: sklearn_steps, POMEGRANATE: pomegranate_steps}
 
 
 def step_seconds(fit: Callable[[int], Any], extra: int, least: int) -> float:
-    shorter, longer = (best(partial(fit, steps), least).seconds for steps in (1, 1 + extra))
+    """Steps are added until they outweigh the rest of a fit, whose noise could otherwise exceed them."""
+    shorter = best(partial(fit, 1), least).seconds
+    while (longer := best(partial(fit, 1 + extra), least).seconds) < 2 * shorter:
+        extra *= 3
     return (longer - shorter) / extra
 
 
