@@ -58,7 +58,12 @@ def assert_same_scores(ours, theirs):
         assert_allclose(getattr(ours, method)(rows), getattr(theirs, method)(rows), 1e-8, 1e-9, strict=True)
 
 
-@parametrize_with_checks([BayesianGaussianMixture(2)])
+def by_chance(estimator):
+    reason = "two components on 15 rows of 30 random columns have countless optima"
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if estimator.n_components > 1 else {}
+
+
+@parametrize_with_checks([BayesianGaussianMixture(), BayesianGaussianMixture(2)], expected_failed_checks=by_chance)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -7,6 +7,7 @@ from ..kernels.matrices import add_multiple, copy
 from ..model.maximise import maximise
 from .objective import count_step
 from .quasi_newton import measure_step, plan_extrapolation
+from .ranking import score
 from .run import ABANDONED, COLLAPSED, CONVERGED, EXACT, RELEASED, RUNNING, STALLED, Run, make_ready
 from .step import em_step, try_image
 
@@ -53,8 +54,10 @@ def _look_ahead(run: Run, rise: float) -> float:
     run.settled = run.settled + 1 if to_come < tol else 0
     if run.settled > 1 or gain < _NEGLIGIBLE * tol or (rise == 0 and gain < _IMMATERIAL):
         run.status = CONVERGED
-    elif run.steps > _HOPE and run.objective + run.ridge_penalty + _HOPE * to_come < run.target:
-        run.status = ABANDONED
+    elif run.steps > _HOPE and run.target > -math.inf:
+        # A spike climbs on while its score does not, but the score takes longer to find.
+        worth = score(run) if run.steps > 2 * _HOPE and run.steps % _HOPE == 0 else run.objective + run.ridge_penalty
+        run.status = ABANDONED if worth + _HOPE * to_come < run.target else RUNNING
     return 1.0 if extrapolating and (history.length > 0 or history.boost > 1) else 0.0
 
 

@@ -20,6 +20,8 @@ TOL = 0.05  # in log-likelihood, for each attempt
 _SAME = 5 * TOL  # optima this close count as one
 _AGREEMENT = 8  # a start that reaches the best optimum counts as this many failures, if all starts do
 _SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
+_HARD_WON = 3  # failures before a gain, from which it counts in full as a sign of more
+_FEW_FAILURES, _MOST_PATIENT = 6.0, 2.0  # that any search allows; times the patience that it began with
 _START, _CUT, _HALVE, _ANY_SPLIT, _PLANT, _RELAX, _SLICE = range(7)
 _START_EVERY = 4
 _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
@@ -95,7 +97,7 @@ def _rank(search: SearchState, worker: Worker) -> int:
 def follow(search: SearchState, worker: Worker) -> None:
     """Run from `run.trial` until it converges or the best is out of its reach."""
     run = worker.run
-    run.target = search.best.values[SCORE]
+    run.target = search.best.values[SCORE] + _SAME
     begin(run)
     worker.sweeps += iterate(run, worker.sweep, 4 * (run.max_steps + 1))  # enough for four stages
     keep(run, worker.result)
@@ -122,6 +124,8 @@ def consider(search: SearchState, worker: Worker) -> None:
         copy(result, best)
         copy(worker.run.current.values, search.mixture.values)
     if gain >= _SAME:
+        if worker.run.ridge_penalty < TOL:  # degenerate optima are countless, and none is worth waiting for
+            search.records += min(search.failures / _HARD_WON, 1.0)
         search.sliced = worker.sliced or (search.sliced and not worker.fresh)
         search.failures, search.reviewed, search.gained_at = 0, False, search.sweeps
     worker.fresh, worker.sliced, worker.sweeps = False, False, 0
@@ -140,10 +144,22 @@ def review(search: SearchState, worker: Worker) -> None:
 def is_finished(search: SearchState, worker: Worker) -> bool:
     """After too many failures in a row, at the end of the budget, or at an evident optimum."""
     found, k = search.best.values[SCORE] > -math.inf, len(search.mixture.means)
-    patience = max(search.patience, 0 if found else len(_SCHEDULE))
+    patience = _patience(search, worker) if found else max(search.patience, len(_SCHEDULE))
     spent = search.sweeps * (1 + 1 / max(search.turn, 1)) > search.budget or search.turn > 3 * patience + 2 * k
     spent |= search.sweeps - search.gained_at > search.fruitless
     return search.failures >= patience or (found and spent) or (is_evident(search, worker) and search.stops_if_evident)
+
+
+@routine
+def _patience(search: SearchState, worker: Worker) -> float:
+    """Each gain that took some finding tells of more. Few are left where any merger costs far more than a cut gains."""
+    if search.patience <= _FEW_FAILURES:
+        return search.patience
+    review(search, worker)
+    savings, gains = search.review.savings, search.review.gains
+    margin = -savings[ranked(savings, 0)] / (_accidents(search, worker) + max(gains[ranked(gains, 0)], 0.0))
+    factor = min((1 + search.records) / math.sqrt(margin if margin > 1 else 1.0), _MOST_PATIENT)
+    return max(search.patience * factor, _FEW_FAILURES)
 
 
 @routine

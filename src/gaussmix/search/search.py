@@ -23,7 +23,7 @@ from .sample import AMPLE, Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
 
 ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
-_PATIENCE = 80  # failed attempts in a row
+_PATIENCE, _USUAL_K = 70, 5  # failed attempts in a row, at first; fewer in proportion below this k
 _LEAST_PATIENCE = 2  # with far more parameters than rows
 _SIMPLER, _SIMPLER_PATIENCE = ("VVI", "EEI"), 6
 _SCOUT_ROWS = 150  # for each component
@@ -50,10 +50,11 @@ class Effort(NamedTuple):
         distinct_roles = labels is not None or bool(problem.bindings)
         spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)
         # Few components in few columns have few optima.
-        patience: float = (2 * spare * problem.d + 1) ** 2
+        patience = min((2 * spare * problem.d + 1) ** 2, _PATIENCE) * min(problem.k / _USUAL_K, 1)
         # With more parameters than rows, likelihood says little about which optimum is better.
-        evidence = problem.evidence
-        patience, budget = min(patience, max(_PATIENCE * evidence**2, _LEAST_PATIENCE)), _BUDGET * max(evidence, 1 / 4)
+        if (evidence := problem.evidence) < 1:
+            patience = min(patience, max(_PATIENCE * evidence**2, _LEAST_PATIENCE))
+        budget = _BUDGET * max(evidence, 1 / 4)
         decided = labels is not None and labels.min() >= 0
         evidence_counts = effort <= 1 and not distinct_roles and not problem.noise
         return cls(0 if decided else effort * share * patience, effort * share * budget, evidence_counts)

@@ -107,7 +107,7 @@ def _run_jobs(search: SearchState, worker: Worker, jobs: _Jobs) -> None:
             run.regulariser.resolution = jobs.resolutions[i]
         run.trace = jobs.traces[i % len(jobs.traces)]
         geometries.first, geometries.weights = own * geometries.count, search.weights
-        search.best.values = jobs.records[i]
+        search.best.values, search.records = jobs.records[i], 0
         search.turn, search.starts, search.agreeing, search.reviewed, search.sliced = 0, 0, 0, False, False
         for start in range(jobs.starts.shape[1]):
             copy(jobs.starts[i % len(jobs.starts), start], run.trial.values)

@@ -67,6 +67,7 @@ class SearchState(Struct):
     starts: int
     agreeing: int  # starts that reached the best
     sweeps: int
+    records: float  # attempts that beat the best, in so far as they were hard to find
     gained_at: int
     sliced: bool  # the best comes from a slice, perhaps by way of moves
 
