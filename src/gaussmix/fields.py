@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import Floats
-from .compiled.views import Indices, Matrix, Vector
+from .compiled.views import Indices, Matrices, Matrix, Vector
 from .errors import GaussmixError
 
 Given = Mapping[str, Any]  # by option: an entry for each row, or the names of columns
@@ -43,12 +43,26 @@ def parse_weights(cells: Floats, option: str, first_row: int) -> Floats:
     return weights
 
 
+def parse_errors(cells: Floats, option: str, first_row: int) -> Floats:
+    """Covariances as a family stores them: sds become a single row of variances."""
+    if cells.ndim == 3:
+        if cells.shape[1] not in (1, cells.shape[2]):
+            raise GaussmixError(f"{option} has the shape {cells.shape}. Give sds (n, d) or covariances (n, d, d).")
+        return cells
+    if (cells < 0).any():
+        row, column = np.argwhere(cells < 0)[0]
+        raise GaussmixError(f"{option} has {cells[row, column]:g} in row {first_row + row}. An sd cannot be negative.")
+    with np.errstate(over="ignore"):
+        return np.square(cells)[:, None]
+
+
 class Fields(NamedTuple):
     """Arrays with an entry for each row. `Batch` adds their methods, and `Rows` shows them to compiled code."""
 
     values: NDArray[Any]
     weights: Annotated[Vector | None, Field("sample_weight", parse_weights)] = None
     labels: Annotated[Indices | None, Field("labels")] = None  # the known component, or -1
+    errors: Annotated[Matrices | None, Field("errors", parse_errors)] = None  # of measurement
     intervals: Matrix | None = None  # in one dimension, the bounds; then `values` holds a typical point of each
     sums: Matrix | None = None  # of the cells, by `Densities.slopes`; NaN unless one says something new about the gaps
     order: Indices | None = None  # the rows to visit. It comes last, since it is not one of a row's own.

@@ -35,6 +35,7 @@ class Provenance(NamedTuple):
     regularised: bool
     verdicts: Integers
     tails: Tails | None = None
+    recorded_weights: Floats | None = None  # with truncation
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,6 +60,8 @@ class Fit(Summarised):
     prior: Prior | None
     provenance: Provenance  # internal
     weight_kind: WeightKind | None = None
+    truncation: Any = None
+    """As it was given. `mixture` is the whole population, and `loglik` is conditional on being recorded."""
 
     def __post_init__(self) -> None:
         self.trace.flags.writeable = False
@@ -74,6 +77,12 @@ class Fit(Summarised):
     @property
     def n_iter(self) -> int:
         return len(self.trace) - 1
+
+    @property
+    def recorded_weights(self) -> Floats:
+        """The components' shares of the rows. Without truncation, they are the mixture's weights."""
+        recorded = self.provenance.recorded_weights
+        return self.mixture.weights if recorded is None else recorded
 
     @property
     def bic(self) -> float:
@@ -103,11 +112,11 @@ class Fit(Summarised):
             return *notes, "Two neighbouring components do not cross between their means, so they have no threshold."
         return notes
 
-    def predict(self, data: Any) -> Integers:
-        return self.mixture.predict(data)
+    def predict(self, data: Any, *, errors: Any = None) -> Integers:
+        return self.mixture.predict(data, errors=errors)
 
-    def posterior(self, data: Any) -> Floats:
-        return self.mixture.posterior(data)
+    def posterior(self, data: Any, *, errors: Any = None) -> Floats:
+        return self.mixture.posterior(data, errors=errors)
 
     def summary(self) -> list[str | Listing]:
         alias = next((f" ({name.lower()})" for name, code in ALIASES.items() if code == self.covariance), "")

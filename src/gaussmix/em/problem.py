@@ -18,6 +18,7 @@ from ..model.mixing.weights import Mixing
 from ..model.prior import PseudoRows
 from ..model.structure.storage import Diagonal
 from ..model.structure.table import Family
+from ..model.truncation import Truncation
 from .run import EXACT
 
 
@@ -37,11 +38,15 @@ class Problem(NamedTuple):
     stands_for: float = 1  # rows of the data, for each of these that a search sees
     tails: Tails | None = None  # for Student's t
     powers: int = 0  # of a transform, which are estimated around the runs
+    errors: int = 0  # see `Size`
+    floor: Floats | None = None  # error variances that `Parameters` count as part of the covariances
+    truncation: Truncation | None = None
 
     @property
     def size(self) -> Size:
         form, rank = self.family.form, self.family.rank
-        return Size(self.k, self.d, form, self.noise is not None, self.cells, self.tails is not None, rank)
+        recorded = self.errors, len(self.truncation.columns) if self.truncation else 0
+        return Size(self.k, self.d, form, self.noise is not None, self.cells, self.tails is not None, rank, *recorded)
 
     @property
     def pooled_span(self) -> int:
@@ -78,14 +83,19 @@ class Problem(NamedTuple):
         """From `Parameters.values`, before which may come an axis of replicates."""
         proportions, means, covariances, loadings, tails = divided(values, self.size.parameter_shapes)
         spread = self.family.covariances(covariances, loadings)
+        spread = spread if self.floor is None else spread.plus(-self.floor)
         law = Student(means, spread, self.tails.df_of(tails)) if self.tails else Normal(means, spread)
-        return Components(Mixing(proportions, self.noise), law)
+        components = Components(Mixing(proportions, self.noise), law)
+        return self.truncation.reweighted(components, -1) if self.truncation else components
 
     def values(self, start: Components) -> Floats:
-        """As `Parameters.values`, from any storage and law."""
+        """As `Parameters.values`, from any storage and law. Any truncation changes the weights."""
         means, spread = start.law.means, self.family.holding(start.law.covariances)
         law = Student(means, spread, self.tails.starting_df(start.law)) if self.tails else Normal(means, spread)
-        return Components(start.mixing, law).values
+        mixing = (
+            self.truncation.reweighted(Components(start.mixing, law), 1).mixing if self.truncation else start.mixing
+        )
+        return Components(mixing, law if self.floor is None else law.at(means, spread.plus(self.floor))).values
 
     def start_at(self, means: Floats, variances: Floats) -> Components:
         """Equal weights, and the same variances for all."""

@@ -46,7 +46,9 @@ def prepare(parameters: Parameters, densities: Densities) -> bool:
     for j in range(len(parameters.tails)):
         densities.tails[j] = parameters.tails[j]
         find_tail_terms(parameters.tails[j], 0 if densities.incomplete else d, densities.tail_terms[j])
-    densities.inverted = densities.diagonal
+    densities.inverted, densities.sharp = densities.diagonal, False
+    if len(densities.covariances):
+        copy(flat(covariances), flat(densities.covariances))
     fill(densities.origin, 0.0)
     for j in range(k if len(densities.basis) else 0):
         add_multiple(densities.origin, 1 / k, parameters.means[j], d)
@@ -109,7 +111,8 @@ def whiten_loadings(loadings: Matrix, variances: Vector, basis: Matrix, first: i
 
 @routine
 def log_determinant_of(parameters: Parameters, densities: Densities, j: int) -> float:
-    return 2 * (math.log(parameters.weights[j]) - densities.constants[j]) - parameters.means.shape[1] * LOG_TWO_PI
+    peak = densities.constants[j] + densities.log_shares[j]
+    return 2 * (math.log(parameters.weights[j]) - peak) - parameters.means.shape[1] * LOG_TWO_PI
 
 
 @routine

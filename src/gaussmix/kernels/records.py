@@ -30,6 +30,7 @@ VECTOR = Shape(1, 1)
 CHUNK = Shape(1, CHUNK_VECTORS)
 CHUNK_LANES = CHUNK_VECTORS * HOST.vector_bytes // 8  # of float64
 PAD = 4  # spare rows or entries, so that the last block of a loop may overrun
+BOX_NODES = (0, 1, 61, 500, 1500, 4096)  # about, by the number of bounded columns
 _SLAB = 384  # rows of float64; a quarter of it is still a multiple of every host's chunk
 
 
@@ -58,11 +59,28 @@ class Size(NamedTuple):
     cells: Cells = Cells.EXACT
     heavy: bool = False  # the components are Student's t
     rank: int = 0  # factors that each component has besides its diagonal
+    errors: int = 0  # the height of each row's error covariance, as it is stored
+    bounded: int = 0  # columns that are truncated
 
     @property
     def ordinary(self) -> bool:
         """Whether a log density is one quadratic form, as pruning and the bounds on float32's error assume."""
-        return not (self.heavy or self.rank)
+        return not (self.heavy or self.rank or self.errors)
+
+    @property
+    def independent(self) -> bool:
+        """Whether the measured columns are, within a component."""
+        return self.form == Form.DIAGONAL and self.errors <= 1
+
+    @property
+    def recording_width(self) -> int:
+        """`Box.slopes`, and then the entries at SHIFT and EXPECTED."""
+        return self.bounded * (self.bounded + 1) + 2
+
+    @property
+    def box_cost(self) -> int:
+        """Roughly the arithmetic operations that find one normal's mass within the bounds, with its slopes."""
+        return 2500 * self.bounded * (1 if self.independent else BOX_NODES[min(self.bounded, len(BOX_NODES) - 1)])
 
     @property
     def covariance_shape(self) -> tuple[int, int, int]:
@@ -83,11 +101,15 @@ class Size(NamedTuple):
     @property
     def update_cost(self) -> int:
         """Roughly the arithmetic operations of an M step and its acceleration."""
-        return self.numbers * (500 + 8 * (self.covariance_shape[1] + self.rank))
+        return self.numbers * (500 + 8 * (self.covariance_shape[1] + self.rank)) + 2 * self.k * self.box_cost
 
     @property
     def row_cost(self) -> int:
         """Roughly the arithmetic operations that a sweep spends on one row."""
+        if self.errors:
+            return (
+                self.k * (50 * self.d + (0 if self.independent else 3 * self.d**2 * (self.d + 3)) + self.box_cost) + 100
+            )
         quadratic = {Form.DIAGONAL: 0, Form.TIED: 1}.get(self.form, self.k) * 2 * self.d**2
         linear = (8 + 2 * self.rank) * self.d + 80 * (1 + self.heavy)
         return (quadratic + self.k * linear + 100) * (1 if self.cells == Cells.EXACT else 3)
@@ -169,12 +191,20 @@ class Densities(Struct):
     factor_centres: LaneVector  # with loadings, `basis` has the rows of each component in turn; these are its means'
     tails: Vector
     tail_terms: Matrices  # see `find_tail_terms`
+    covariances: Matrices  # for rows with errors
+    floor: Vector  # the variances that those and all the rows' errors have in common
+    sharp: bool  # they only divide the rows among centres, so errors and truncation do not count
+    # With truncation.
+    bounded: Indices
+    bounds: Matrix
+    log_shares: Vector  # of each class's mass within the bounds, by which its density is divided
+    population: Vector  # its weight among all rows, up to a factor
 
 
 def new_densities(size: Size, lane: Any = np.float64) -> Densities:
-    k, d, form, noise, cells, heavy, rank = size
+    k, d, form, noise, cells, heavy, rank, errors, _ = size
     incomplete = cells == Cells.INCOMPLETE
-    sharing = form in (Form.TIED, Form.ALIGNED) and not incomplete
+    sharing = form in (Form.TIED, Form.ALIGNED) and not (incomplete or errors)
     diagonal, squares = form == Form.DIAGONAL, (1 if form == Form.TIED else k, d, d)
     scales, precision_diagonals = np.zeros((k, d + PAD), lane), np.zeros((k, d))
     return Densities(
@@ -196,6 +226,10 @@ def new_densities(size: Size, lane: Any = np.float64) -> Densities:
         factor_centres=np.zeros(k * rank + PAD, lane),
         tails=np.zeros(k * heavy),
         tail_terms=np.zeros((k * heavy, d + 1, 2)),
+        covariances=np.zeros(size.covariance_shape if errors else (0, 0, 0)),
+        floor=np.zeros(d * (errors > 0)),
+        log_shares=np.zeros(k + noise),
+        population=np.zeros(k + noise),
     )
 
 
@@ -213,6 +247,7 @@ class Statistics(Struct):
     second: Matrices  # lower triangles, or diagonals; for a tied covariance only their sum is meaningful
     missing: Matrix  # for incomplete rows: the count that lacks each column, and last the count that lacks any
     sketches: Matrices  # see `factors`
+    recording: Matrix  # for truncated rows with errors: see `truncation`
     masses: Vector  # the sum of the weights in the moments. Those of Student's t have each row's precision in them.
     tail_scores: Vector
     tail_information: Vector  # the sum of their squares
@@ -221,13 +256,16 @@ class Statistics(Struct):
 LOGLIK = 0
 ENTROPY = 1
 MAP_ENTROPY = 2  # minus the log of each row's largest posterior
+SHIFT = -2  # in `recording`: the sum of `Box.shift`
+EXPECTED = -1  # and the class's expected count, given the rows' errors alone
 
 
 def new_statistics(size: Size) -> Statistics:
-    k, d, form, noise, cells, heavy, rank = size
+    k, d, form, noise, cells, heavy, rank, errors, bounded = size
+    recording = (k + noise if errors and bounded else 0, size.recording_width)
     second = (k, 1, d + PAD) if form == Form.DIAGONAL else (k, d + PAD, d + PAD)
     missing, sketches = (k * (cells == Cells.INCOMPLETE), d + 1), (k, rank and rank + PAD, d + PAD)
-    *arrays, tails = carve((3,), (k + noise,), (k + PAD, d + PAD), second, missing, sketches, (3, k * heavy))
+    *arrays, tails = carve((3,), (k + noise,), (k + PAD, d + PAD), second, missing, sketches, recording, (3, k * heavy))
     result = Statistics(**dict(zip(Statistics.layout, [*arrays, *tails], strict=True)))
     result.masses = result.masses if heavy else result.counts
     return result
@@ -325,6 +363,35 @@ class Gaps(Struct):
     regressions: Matrix
 
 
+class Deconvolution(Struct):
+    """Scratch for one chunk of rows with errors. The entry (i, c) of their matrices is in row `i * width + c`."""
+
+    width: int  # 0 if all matrices are diagonal
+    errors: Matrix
+    factor: Matrix
+    present: Matrix  # 1 or 0, for each column
+    pivots: Matrix
+    inverses: Matrix
+    u: Matrix
+    line: Matrix
+    gradient: Matrix
+    squares: Matrices
+
+
+class Box(Struct):
+    """One normal on the bounded columns, and scratch for its mass."""
+
+    nodes: Matrix
+    bounds: Matrix  # about the mean
+    covariance: Matrix  # the lower triangle, which its Cholesky factor replaces
+    slopes: Matrix  # the next two, stacked
+    factor_slopes: Matrix
+    mean_slopes: Vector
+    shift: float  # the squared Mahalanobis distance by which the bounds move the mean
+    path: Matrix
+    squares: Matrices
+
+
 class Sweep(Struct):
     """One thread's pass over rows. The steps are chosen to suit the form and the rows."""
 
@@ -337,6 +404,12 @@ class Sweep(Struct):
     log_densities: Callable[[Self], None]
     accumulate: Callable[[Self], None]
     prune: Callable[[Self], None] | None
+    finish: Callable[[Self], None] | None
+    # See `deconvolution` and `truncation`.
+    deconvolution: Deconvolution
+    condition_on_recording: Callable[[Self], None] | None
+    box: Box
+    recording_terms: Matrix
     # See `student`.
     widen_tails: Callable[[Self, int, LaneVector, int, int, int], None] | None
     discount_far_rows: Callable[[Self, int], None] | None

@@ -4,12 +4,13 @@ from ..compiled.blocks import load, span, store, total, zeros
 from ..compiled.functions import choose, log
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
-from ..compiled.views import Indices, Matrix, Vector
+from ..compiled.views import Indices, Matrix, Vector, first_stored, stored
+from .deconvolution import load_errors, solve
 from .expectation import find_log_densities, find_posteriors, find_top
 from .incomplete import fill_in
 from .loading import load_tile
 from .moments import weigh
-from .records import CHUNK, Sweep
+from .records import CHUNK, CHUNK_LANES, Sweep
 
 
 class Scores(Struct):
@@ -20,6 +21,7 @@ class Scores(Struct):
     uncertainty: Vector
     posteriors: Matrix  # zeros on entry
     imputed: Matrix  # missing cells are zero on entry
+    denoised: Matrix
     noise_centre: Vector
     invalid: bool  # set if a cell is not finite, and the sweep does not expect missing cells
 
@@ -102,3 +104,35 @@ def impute_rows(sweep: Sweep, scores: Scores, start: int, stop: int) -> None:
                         value = tile.altered[c, t] if j < k else scores.noise_centre[c]
                         imputed[tile.ids[t], c] += tile.posteriors[j, t] * value
                 row, listed = gaps.run_ends[run], gaps.missing_ends[run]
+
+
+@routine
+def denoise_rows(sweep: Sweep, scores: Scores, start: int, stop: int) -> None:
+    """Each row's expected true value. Under the noise, that is the measured one."""
+    tile, densities, u, d = sweep.tile, sweep.densities, sweep.deconvolution.u, len(sweep.rows.columns)
+    x, result = tile.x, tile.altered
+    for first in range(start, stop, tile.capacity):
+        load_tile(sweep.rows, tile, first, stop)
+        find_log_densities(sweep)
+        find_posteriors(sweep)
+        for t in range(0, tile.padded, CHUNK_LANES):
+            load_errors(sweep, t)
+            for c in range(d):
+                store(result, (c, t), zeros(x, CHUNK))
+            for i in range(tile.live_count):
+                j = tile.live[i]
+                share = load(tile.posteriors, (j, t), CHUNK) / load(tile.sums, t, CHUNK)
+                if j < len(densities.means):
+                    solve(sweep, j, t)
+                for c in range(d):
+                    if j < len(densities.means):
+                        value, covariance = zeros(x, CHUNK) + densities.means[j, c], densities.covariances[j]
+                        for a in range(first_stored(covariance, c), max(len(covariance), c + 1)):
+                            value += stored(covariance, c)[a] * load(u, (a, 0), CHUNK)
+                    else:
+                        present = load(sweep.deconvolution.present, (c, 0), CHUNK)
+                        value = choose(present, 0.0, load(x, (c, t), CHUNK), scores.noise_centre[c])
+                    store(result, (c, t), load(result, (c, t), CHUNK) + share * value)
+        for t in range(tile.count):
+            for c in range(d):
+                scores.denoised[tile.ids[t], c] = result[c, t]

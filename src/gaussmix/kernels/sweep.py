@@ -1,6 +1,10 @@
 """The sweep: one fused pass that takes rows to statistics."""
 
+import numpy as np
+
 from ..compiled.routines import routine
+from .boxes import new_box
+from .deconvolution import accumulate_noisy, find_true_moments, new_deconvolution, noisy_log_densities
 from .expectation import (
     diagonal_log_densities,
     find_log_densities,
@@ -16,6 +20,7 @@ from .matrices import fill
 from .moments import accumulate_each, accumulate_pooled, recentre_pooled
 from .records import Cells, Form, Size, Sweep, new_statistics, new_tile
 from .student import discount_far_rows, widen_tails
+from .truncation import condition_on_recording
 
 
 @routine
@@ -28,6 +33,8 @@ def sweep_rows(sweep: Sweep, start: int, stop: int) -> None:
         sweep.accumulate(sweep)
     if sweep.densities.shared and sweep.densities.tied:
         recentre_pooled(sweep)
+    if sweep.finish:
+        sweep.finish(sweep)
 
 
 _STEPS = {
@@ -48,7 +55,13 @@ def new_sweep(size: Size, lane: str = "float64") -> Sweep:
         sweep.widen_tails, sweep.discount_far_rows = widen_tails, discount_far_rows
     if size.rank:
         log_densities, sweep.factor_log_density, sweep.add_sketch = factor_log_densities, factor_log_density, add_sketch
-    if size.cells == Cells.INCOMPLETE:
+    if size.errors:
+        log_densities, accumulate = noisy_log_densities, accumulate_noisy
+        sweep.deconvolution, sweep.finish = new_deconvolution(size), find_true_moments
+        if size.bounded:
+            sweep.condition_on_recording, sweep.box = condition_on_recording, new_box(size.bounded, size.independent)
+            sweep.recording_terms = np.zeros_like(sweep.statistics.recording)
+    elif size.cells == Cells.INCOMPLETE:
         log_densities, accumulate = incomplete_log_densities, accumulate_incomplete
         sweep.gaps = new_gaps(size, sweep.tile.capacity)
         sweep.fill_from_factors = fill_from_factors if size.rank else None

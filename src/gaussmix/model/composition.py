@@ -9,6 +9,7 @@ from ..checks import Floats, Integers, plural
 from ..display import Listing
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
+from ..kernels.error_checks import checked_errors, errors_of_columns
 from .columns.columns import Columns
 from .columns.transform import Transform
 from .components import Components, Draws
@@ -16,10 +17,13 @@ from .law.correlations import correlation_tables
 from .law.normal import Normal, parse_means
 from .law.student import law_of
 from .law.univariate import Univariate
+from .measuring import check_model, measured
 from .mixing.weights import Mixing
 from .moments import moments_in_user_units
 from .scoring import Score, Scorer
 from .structure.factors import load_any_covariances
+from .structure.storage import Covariances
+from .truncation import Truncation
 
 _MOST_SHOWN = 6  # columns
 _REDRAWS = 100
@@ -77,6 +81,44 @@ class Composition:
         """The same, for values that are on the transformed scale already."""
         return Composition(self.components, self.columns._replace(transform=None), self.component_names)
 
+    @cached_property
+    def whole(self) -> "Composition":
+        """The same, with no column set aside and no factors, so that any errors can be added to its covariances."""
+        law, mixing = self.wide_law, self.mixing.widened(self.columns.set_aside)
+        law = law.at(law.means, Covariances.of(law.covariances)) if law.covariances.rank else law
+        return Composition(Components(mixing, law), self.columns._replace(set_aside=None), self.component_names)
+
+    def checked(self, batch: Batch) -> Batch:
+        """Without its errors if all are 0."""
+        errors = None if batch.errors is None else checked_errors(batch, self.columns.names)
+        if errors is None or not errors.total.any():
+            return batch._replace(errors=None)
+        check_model(self.law.df is not None, self.columns.transform, errors, False)
+        return batch
+
+    def log_density_within(self, batch: Batch, truncation: Truncation) -> Floats:
+        """Given that the row was recorded."""
+        check_model(self.law.df is not None, None, None, True)
+        truncation.check(batch, self.columns.names, outside=False)
+        inside = ~truncation.excludes(batch).any(axis=1)
+        scores, batch = np.full(len(inside), -np.inf), batch.take(np.flatnonzero(inside))
+        if inside.any():
+            scores[inside] = self.score(truncation.clipped(batch), "log_density")
+            scores[inside] -= self.log_chances(batch, truncation)
+        return scores
+
+    def log_chances(self, batch: Batch, truncation: Truncation) -> Floats:
+        """That a row with each one's errors is recorded."""
+        bounds = truncation.on_scale(self.columns.transform)
+        chances = bounds.shares(self.whole.components, batch.errors) @ self.mixing.proportions if bounds else 1.0
+        return np.where(np.isnan(batch.values).all(axis=1), 0, np.log(chances))
+
+    def sample_within(self, n: int, generator: np.random.Generator, truncation: Truncation) -> Draws:
+        check_model(self.law.df is not None, None, None, True)
+        bounds = truncation.on_scale(self.columns.transform)
+        rows, labels = measured(self.whole.components, n, generator, None, bounds)
+        return self.columns.to_user(rows), labels
+
     def marginal(self, columns: Integers) -> "Composition":
         return self._on(columns, self.mixing, self.wide_law.marginal(columns))
 
@@ -107,7 +149,9 @@ class Composition:
     def score(self, batch: Batch, wanted: Score) -> Any:
         if transform := self.columns.transform:
             return self._score_transformed(transform, batch, wanted)
-        informed, box, set_aside = self.columns.informed(batch), self.mixing.box, self.columns.set_aside
+        if self._blurs_structure(batch):
+            return self.whole.score(batch, wanted)
+        informed, box, set_aside = self._informed(batch), self.mixing.box, self.columns.set_aside
         scores = self._scorer.score(informed, wanted)
         if wanted == "log_density" and box:
             # Labels treat the noise as reaching everywhere, so that far rows are noise; the density cannot.
@@ -131,14 +175,21 @@ class Composition:
             scores[inside] = self.untransformed.score(transform.applied(batch), wanted) + transform.log_jacobians(batch)
         return scores
 
-    def impute(self, batch: Batch) -> Floats:
+    def denoise(self, batch: Batch) -> Floats:
+        """Each cell's expected true value."""
         if transform := self.columns.transform:
             batch.refuse_infinities(self.columns.names)
             transform.refuse_outside(batch, self.columns.names)
-            imputed = transform.inverse(self.untransformed.impute(transform.applied(batch)))
-            return np.where(np.isnan(batch.values), imputed, batch.values)
-        imputed = self.columns.widen(self._scorer.impute(self.columns.informed(batch)))
-        return np.where(np.isnan(batch.values), imputed, batch.values) if self.columns.set_aside else imputed
+            expected = transform.inverse(self.untransformed.denoise(transform.applied(batch)))
+        elif self._blurs_structure(batch):
+            return self.whole.denoise(batch)
+        else:
+            method = self._scorer.impute if batch.errors is None else self._scorer.denoise
+            expected = self.columns.widen(method(self._informed(batch)))
+        if batch.errors is None and not (transform or self.columns.set_aside):
+            return expected
+        exact = ~np.isnan(batch.values)
+        return np.where(exact if batch.errors is None else exact & ~batch.errors.any(axis=1), batch.values, expected)
 
     def table(self, kinds: tuple[str, ...], most_columns: int) -> Listing:
         table: dict[str, Any] = {"component": range(self.k)}
@@ -171,6 +222,18 @@ class Composition:
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self.components, self.columns)
+
+    def _blurs_structure(self, batch: Batch) -> bool:
+        """Whether the rows' errors undo a low rank, or what set columns aside."""
+        if batch.errors is None or not ((aside := self.columns.set_aside) or self.law.covariances.rank):
+            return False
+        return not aside or bool(
+            self.law.covariances.rank or aside.related.any() or batch.errors[..., aside.columns].any()
+        )
+
+    def _informed(self, batch: Batch) -> Batch:
+        aside = self.columns.set_aside
+        return errors_of_columns(aside.kept, self.columns.informed(batch)) if aside else batch
 
     def _on(self, columns: Integers, mixing: Mixing, law: Normal) -> "Composition":
         components = Components(mixing.widened(self.columns.set_aside).marginal(columns), law)

@@ -13,7 +13,11 @@ from .workspace import Model
 @routine
 def maximise(model: Model, statistics: Statistics, current: Parameters, result: Parameters) -> None:
     """The statistics were taken under `current`."""
-    update_weights(model.weight_ties, statistics.counts, result.weights)
+    counts = statistics.counts
+    if model.complete:
+        model.complete(model, statistics, current)
+        counts, statistics = model.counts, model.recording.completed
+    update_weights(model.weight_ties, counts, result.weights)
     update_means(model, statistics, current, result)
     update_scatters(model, statistics, current, result)
     if model.update_loadings:

@@ -16,6 +16,8 @@ from ..intervals import Intervals, batch_of
 from ..kernels.batch import Batch
 from ..tables import as_censored_table, as_table
 from ..tables.partitioned import is_dask
+from ..tables.row_numbers import row_numbers
+from ..tables.splitting import split_off
 from ..tables.table import find_columns
 from ..threads import thread_count
 from . import model_file
@@ -31,6 +33,7 @@ from .mixing.weights import Mixing
 from .regions import KnownEdges, outside
 from .scoring import Score
 from .structure.storage import parse_covariances, parse_sds
+from .truncation import Truncation
 
 Column = int | str
 
@@ -171,38 +174,48 @@ class Mixture(Summarised):
         """The covariance of the whole distribution, (d, d)."""
         return self.composition.moments()[1]
 
-    def logpdf(self, data: Any) -> Floats:
-        """The log density of each row, over its observed cells; for `Intervals`, the log probability."""
-        return self._by_row(data, "log_density")
+    def logpdf(self, data: Any, *, errors: Any = None, truncation: Any = None) -> Floats:
+        """The log density of each row, over its observed cells; for `Intervals`, the log probability.
 
-    def pdf(self, data: Any) -> Floats:
-        return np.exp(self.logpdf(data))
+        `errors` and `truncation` are as in `fit`, and give the density of measured and of recorded rows.
+        """
+        if (bounds := Truncation.parse(truncation, self.columns, self.d)) is None:
+            return self._by_row(data, errors, "log_density")
+        if is_dask(data):
+            return lazily(partial(self.logpdf, truncation=truncation), data, errors)
+        return self.composition.log_density_within(self._batch(data, errors), bounds)
 
-    def posterior(self, data: Any) -> Floats:
+    def pdf(self, data: Any, *, errors: Any = None, truncation: Any = None) -> Floats:
+        return np.exp(self.logpdf(data, errors=errors, truncation=truncation))
+
+    def posterior(self, data: Any, *, errors: Any = None) -> Floats:
         """Each row's probability of belonging to each component, (n, k); noise has one more column."""
-        return self._by_row(data, "posteriors")
+        return self._by_row(data, errors, "posteriors")
 
-    def predict(self, data: Any) -> Integers:
+    def predict(self, data: Any, *, errors: Any = None) -> Integers:
         """Each row's most probable component, from 0; noise is -1."""
-        return self._by_row(data, "labels")
+        return self._by_row(data, errors, "labels")
 
-    def uncertainty(self, data: Any) -> Floats:
+    def uncertainty(self, data: Any, *, errors: Any = None) -> Floats:
         """The probability that each row's label is wrong: 1 less its largest posterior."""
-        return self._by_row(data, "uncertainty")
+        return self._by_row(data, errors, "uncertainty")
 
-    def outliers(self, data: Any, coverage: float = 0.99) -> NDArray[np.bool_]:
+    def outliers(self, data: Any, coverage: float = 0.99, *, errors: Any = None) -> NDArray[np.bool_]:
         """Whether each row lies outside the densest region that holds this share of the distribution.
 
-        The region's edge is estimated from a fixed sample. Rows with gaps are judged on their observed cells.
+        The region's edge is estimated from a fixed sample. Rows with gaps are judged on their observed cells, and
+        rows with `errors` against the mixture as those would blur it.
         """
         if is_dask(data):
-            return lazily(partial(self.outliers, coverage=coverage), data)
+            return lazily(partial(self.outliers, coverage=coverage), data, errors)
         coverage = number(coverage, "coverage", 0, 1)
-        return outside(self.composition, self._batch(data, points_only=True), coverage, self._edges)
+        return outside(self.composition, self._batch(data, errors, points_only=True), coverage, self._edges)
 
-    def sample(self, n: int, seed: int | None = None) -> tuple[Floats, Integers]:
+    def sample(self, n: int, seed: int | None = None, *, truncation: Any = None) -> tuple[Floats, Integers]:
         """n rows in random order, (n, d), and the component that each came from."""
         generator = fast_generator(None if seed is None else whole_number(seed, "seed", 0))
+        if bounds := Truncation.parse(truncation, self.columns, self.d):
+            return self.composition.sample_within(whole_number(n, "n", 0), generator, bounds)
         return self.composition.sample(whole_number(n, "n", 0), generator, thread_count(None))
 
     def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
@@ -220,14 +233,21 @@ class Mixture(Summarised):
             raise GaussmixError("Give one number for each column, and leave at least one column free.")
         return mixture_of(self.composition.conditional(given, point, rest))
 
-    def impute(self, data: Any) -> Floats:
+    def impute(self, data: Any, *, errors: Any = None) -> Floats:
         """The rows, (n, d), with each missing cell replaced by its mean given the row's other cells.
 
         With a transform, the mean is taken on its scale and brought back.
         """
         if is_dask(data):
-            return lazily(self.impute, data)
-        return self.composition.impute(self._batch(data, points_only=True))
+            return lazily(self.impute, data, errors)
+        expected = self.composition.denoise(batch := self._batch(data, errors, points_only=True))
+        return expected if batch.errors is None else np.where(np.isnan(batch.values), expected, batch.values)
+
+    def denoise(self, data: Any, errors: Any) -> Floats:
+        """Each row's expected true value, (n, d), given its measured cells and their `errors`."""
+        if is_dask(data):
+            return lazily(partial(self.denoise, errors=None), data, errors)
+        return self.composition.denoise(self._batch(data, errors, points_only=True))
 
     def cdf(self, values: Any) -> Floats:
         """The probability of a value up to each of these, in one dimension."""
@@ -286,12 +306,17 @@ class Mixture(Summarised):
     def _edges(self) -> KnownEdges:
         return {}
 
-    def _by_row(self, data: Any, wanted: Score) -> Any:
+    def _by_row(self, data: Any, errors: Any = None, wanted: Score = "labels") -> Any:
         if is_dask(data):
-            return lazily(partial(self._by_row, wanted=wanted), data)
-        return self.composition.score(self._batch(data), wanted)
+            return lazily(partial(self._by_row, wanted=wanted), data, errors)
+        return self.composition.score(self._batch(data, errors), wanted)
 
-    def _batch(self, data: Any, points_only: bool = False) -> Batch:
+    def _batch(self, data: Any, errors: Any = None, points_only: bool = False) -> Batch:
+        if errors is not None:
+            data, given = split_off(data, {"errors": errors})
+            batch, errors = self._batch(data, None, points_only), given["errors"]
+            stored = row_numbers("errors", [errors] if isinstance(errors, Real) else errors, len(batch.values))
+            return self.composition.checked(batch._replace(errors=stored if len(stored) else None))
         if isinstance(data, Intervals):
             if points_only or self.noise or self.d > 1 or self.df is not None:
                 raise GaussmixError(

@@ -10,7 +10,7 @@ from ..errors import GaussmixError
 from ..kernels.batch import Batch, Blocks
 from ..kernels.densities import prepare
 from ..kernels.records import NO_SLOPES, Cells, Densities, Size, Sweep, new_densities, new_parameters
-from ..kernels.scoring import Scores, impute_rows, score_rows
+from ..kernels.scoring import Scores, denoise_rows, impute_rows, score_rows
 from ..kernels.scratch import ScratchPool, pool_for
 from .columns.columns import Columns
 from .components import Components
@@ -29,7 +29,7 @@ class Scorer:
         self._columns = set_aside.kept if set_aside else None
         self._slopes = set_aside.sum_slopes if set_aside else NO_SLOPES
         self._offsets = offsets  # added to the components' log densities
-        self._prepared: dict[Cells, tuple[Size, Densities, ScratchPool]] = {}
+        self._prepared: dict[tuple[Cells, int], tuple[Size, Densities, ScratchPool]] = {}
 
     def score(self, batch: Batch, wanted: Score) -> NDArray[Any]:
         rows = len(batch.values)
@@ -58,6 +58,14 @@ class Scorer:
         self._run(impute_rows, batch.arranged(True, keep_empty=True), Cells.INCOMPLETE, scores, -38.0)
         return imputed
 
+    def denoise(self, batch: Batch) -> NDArray[np.float64]:
+        """The modelled columns' expected true values."""
+        batch.refuse_infinities(self._names)
+        denoised = np.empty((len(batch.values), self._law.means.shape[1]))
+        scores = Scores(denoised=denoised, noise_centre=self._mixing.box.mean if self._mixing.box else np.zeros(0))
+        self._run(denoise_rows, batch, Cells.EXACT, scores, -38.0)
+        return denoised
+
     def _for_all_classes(self, result: NDArray[Any], wanted: Score) -> NDArray[Any]:
         if wanted == "posteriors":
             wide = np.zeros((len(result), self._classes))
@@ -70,12 +78,15 @@ class Scorer:
             sweep.cutoff = cutoff
             kernel(sweep, scores, start, stop)
 
-        size, densities, pool = self._prepared.get(cells) or self._prepare(cells)
+        kind = cells, 0 if batch.errors is None else batch.errors.shape[1]
+        size, densities, pool = self._prepared.get(kind) or self._prepared.setdefault(kind, self._prepare(*kind))
         Blocks(batch.rows(self._columns), size, None, pool).map(job, densities)
 
-    def _prepare(self, cells: Cells) -> tuple[Size, Densities, ScratchPool]:
+    def _prepare(self, cells: Cells, errors: int) -> tuple[Size, Densities, ScratchPool]:
         law, box, (k, d) = self._law, self._mixing.box, self._law.means.shape
-        size = Size(k, d, law.covariances.form, box is not None, cells, law.df is not None, law.covariances.rank)
+        size = Size(
+            k, d, law.covariances.form, box is not None, cells, law.df is not None, law.covariances.rank, errors
+        )
         parameters, densities = new_parameters(size), new_densities(size)
         parameters.values[:] = Components(self._mixing, law).values
         set_noise(densities, box)
@@ -83,5 +94,4 @@ class Scorer:
         if not prepare(parameters, densities):
             raise GaussmixError("A covariance is too close to singular. Add a little to its diagonal.")
         densities.constants[:] += self._offsets
-        self._prepared[cells] = size, densities, pool_for(size)
-        return self._prepared[cells]
+        return size, densities, pool_for(size)

@@ -5,7 +5,7 @@ from typing import Self
 
 from ..compiled.structs import Struct
 from ..compiled.views import Indices, Matrices, Matrix, Vector
-from ..kernels.records import Densities, Parameters, Statistics
+from ..kernels.records import Box, Densities, Parameters, Statistics
 
 
 class Ties(Struct):
@@ -18,6 +18,20 @@ class Ties(Struct):
 
 FREE = -1
 FIXED = -2
+
+
+class Recording(Struct):
+    """What the M step needs for truncated rows. See `law/unrecorded.py`."""
+
+    densities: Densities  # which hold the bounds
+    box: Box
+    errors: Matrix  # typical ones, or empty
+    stiffness: float  # of the penalty on a component that recedes from the bounds
+    completed: Statistics
+    inflations: Vector  # each component's completed count over its recorded one
+    sums: Vector  # as a row of `Statistics.recording`
+    crossed: Matrix
+    carried: Vector
 
 
 class Model(Struct):
@@ -46,6 +60,14 @@ class Model(Struct):
     most_tail: float
     textbook: bool  # take EM's own step, which cannot fall, where there is a bolder one
     gradient: Parameters  # of the loadings and the tails, whose steps do not show it
+
+    stay_above_floor: Callable[[Self, Matrices], None] | None
+    floor: Vector
+    floor_squares: Matrices
+
+    complete: Callable[[Self, Statistics, Parameters], None] | None
+    recording: Recording
+    penalty: float  # that of truncation, at the trial
 
     constrain_means: Callable[[Self, Vector, Parameters, Parameters], None] | None
     constrain_covariances: Callable[[Self, Matrices], None] | None

@@ -51,7 +51,7 @@ def _lengths(data: Any, pieces: list[Delayed]) -> tuple[int, ...]:
 def _cut(column: Any, edges: list[int], name: str) -> list[Delayed]:
     """The entries, cut where the data are."""
     if is_dask(column):
-        column = in_rows(column)
+        column = column.rechunk({1: -1, 2: -1}) if is_array(column) and column.ndim == 3 else in_rows(column)
         pieces = pieces_of(column)
         ends = np.cumsum([0, *_lengths(column, pieces)]).tolist()
     else:

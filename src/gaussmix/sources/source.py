@@ -66,6 +66,7 @@ class Profile(NamedTuple):
     has_nan: bool
     incomplete: bool  # some row has both missing and observed cells
     weighted: bool  # some weight is not 1
+    noisy: bool  # the rows have measurement errors
     rows: int  # that say something: some cell is observed, and the weight is not zero
     n: float  # their total weight
     empty_rows: int
@@ -110,8 +111,11 @@ class Source(Openable):
         parts = self.map(_profile_batch)
         if len(parts) == 1:
             return parts[0]
-        lowest, highest, has_nan, incomplete, weighted, *sums = zip(*parts, strict=True)
-        flags, totals = map(any, (has_nan, incomplete, weighted)), (reduce(operator.add, values) for values in sums)
+        lowest, highest, has_nan, incomplete, weighted, noisy, *sums = zip(*parts, strict=True)
+        flags, totals = (
+            map(any, (has_nan, incomplete, weighted, noisy)),
+            (reduce(operator.add, values) for values in sums),
+        )
         return Profile._make([np.min(lowest, axis=0), np.max(highest, axis=0), *flags, *totals])
 
     def refuse_infinities(self, profile: Profile) -> None:
@@ -185,7 +189,8 @@ def _profile_batch(index: int, batch: Batch) -> Profile:
     n = mass if order is None else float(rows if batch.weights is None else batch.weights[order].sum())
     empty_rows = (length if weighed.order is None else len(weighed.order)) - rows
     weighted = batch.weights is not None and bool((batch.weights != 1).any())
-    return Profile(lowest, highest, has_nan, incomplete, weighted, rows, n, empty_rows, [mass], [length])
+    flags = has_nan, incomplete, weighted, batch.errors is not None
+    return Profile(lowest, highest, *flags, rows, n, empty_rows, [mass], [length])
 
 
 def _refuse_infinities(names: tuple[str, ...] | None, starts: Integers, index: int, batch: Batch) -> None:

@@ -52,5 +52,5 @@ def _fingerprint(survey: Survey, problem: Problem, start: Mixture | Floats | Non
         (options.noise, options.constraints, options.prior, options.seed, options.effort, options.steps),
         (problem.tails, options.rank, survey.columns.transform and survey.columns.transform.names),
     )
-    arrays = (profile.lowest, profile.highest, *survey.sample.batch)
+    arrays = (profile.lowest, profile.highest, *survey.sample.batch, *(problem.truncation or ()))
     return zlib.crc32(b"".join([repr(settings).encode(), *(array.tobytes() for array in arrays if array is not None)]))

@@ -15,6 +15,7 @@ from ..model.columns.transform import Transform, kind_named
 from ..model.constraints import Constraints
 from ..model.law.student import Tails
 from ..model.prior import Prior
+from ..model.truncation import pairs_of
 from ..notes import Option
 from ..results import Fit
 from ..sources.labels import Classes
@@ -34,6 +35,7 @@ class Options:
     df: Any = None
     transform: Any = None
     rank: int | None = None
+    truncation: Any = None
     constraints: Constraints | None = None
     prior: Prior | None = None
     noise: bool = False
@@ -68,6 +70,10 @@ class Options:
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
         self._check_parts()
+        if pairs_of(self.truncation) and self.constraints and self.constraints.weights is not None:
+            raise GaussmixError(
+                "With ", Option("truncation"), ", the weights cannot be fixed or tied. Leave them free."
+            )
         check_weight_kind(self.weight_kind)
         number(self.effort, "effort", 0)
         whole_number(self.seed, "seed", 0)
@@ -119,6 +125,12 @@ class Options:
             else [self]
         )
 
+    def for_column(self, name: Any, place: int) -> Self:
+        """For a column that is fitted alone."""
+        by_column = {option: getattr(self, option) for option in ("transform", "truncation")}
+        own = {option: of.get(name, of.get(place)) for option, of in by_column.items() if isinstance(of, Mapping)}
+        return replace(self, **own)
+
     def open(
         self, data: Any, classes: Classes = Classes(), columns: tuple[str, ...] | None = None
     ) -> tuple[Source, Classes]:
@@ -145,6 +157,7 @@ def options_of(fit: Fit) -> dict[str, Any]:
         "noise": bool(mixture.noise),
         "constraints": fit.constraints,
         "prior": fit.prior,
+        "truncation": fit.truncation,
     }
 
 

@@ -65,6 +65,8 @@ def likelihood_ratio_test(
     distribution: str = "normal",
     df: float | str | None = None,
     transform: Any = None,
+    errors: Any = None,
+    truncation: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     prior: Prior | None = None,

@@ -11,7 +11,9 @@ from ..errors import GaussmixError
 from ..intervals import Intervals, censored_at, fixed_limits
 from ..kernels.batch import Batch
 from ..model.components import fast_generator
+from ..model.measuring import measured
 from ..model.mixture import Mixture
+from ..model.truncation import Truncation
 from ..search.stack import Stack
 from ..threads import each
 from .limits import check_memory
@@ -77,7 +79,7 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
         raise GaussmixError("Simulated rows cannot have the known labels. Use the resampled bootstrap.")
     limits = None if batch.intervals is None else fixed_limits(batch.intervals)
     if batch.intervals is not None and limits is None:
-        return _bin_simulator(batch, n, weights, mixture)
+        return _bin_simulator(batch, n, weights, mixture, survey.truncation)
     check_memory(64.0 * n * survey.d, f"{n:,} simulated rows", "Use the resampled bootstrap.")
     if batch.weights is not None and weights is None:
         repeated = np.searchsorted(np.cumsum(batch.weights), np.arange(n) + 0.5).clip(max=len(batch.values) - 1)
@@ -86,11 +88,12 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     gaps = np.isnan(batch.values) if survey.profile.incomplete else None
 
     def simulate(generator: np.random.Generator, number: int) -> Stack:
-        values = mixture.composition.components.sample(number * n, generator)[0].reshape(number, n, -1)
+        errors = None if batch.errors is None else np.tile(batch.errors, (number, 1, 1))
+        drawn, _ = measured(mixture.composition.components, number * n, generator, errors, survey.truncation)
+        values, sums = drawn.reshape(number, n, -1), None
         if limits is not None:
             censored = {"values": values.clip(*limits), "intervals": censored_at(limits, values)}
             return Stack(batch.take(np.newaxis)._replace(**censored), counts)
-        sums = None
         if gaps is not None:
             sums = None if batch.sums is None else np.where(np.isnan(batch.sums), np.nan, values @ survey.slopes.T)
             values[:, gaps] = np.nan
@@ -99,7 +102,7 @@ def simulator(survey: Survey, mixture: Mixture) -> Maker:
     return simulate
 
 
-def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixture) -> Maker:
+def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixture, cut: Truncation | None) -> Maker:
     assert batch.intervals is not None
     lower, upper = np.unique(batch.intervals, axis=0).T
     if (lower == upper).any() or (lower[1:] < upper[:-1]).any():
@@ -107,7 +110,7 @@ def _bin_simulator(batch: Batch, n: int, weights: Floats | None, mixture: Mixtur
             "Only a histogram's intervals, or values with one limit on each side, can be simulated; how these arose "
             "is unknown. Use the resampled bootstrap."
         )
-    edges = np.unique([-np.inf, *lower, *upper, np.inf])
+    edges = np.unique([*(cut.bounds[:, 0] if cut else (-np.inf, np.inf)), *lower, *upper])
     bins = Intervals(edges[:-1], edges[1:])
     whole = bins.as_batch()
     masses = np.exp(mixture.composition.untransformed.score(whole, "log_density"))

@@ -55,7 +55,7 @@ class Selection(Summarised):
             {
                 **dict(zip(_NAMES, key, strict=False)),
                 **{name: getattr(fit, name) for name in measures},
-                "smallest_class": float(fit.mixture.weights.min() * fit.n),
+                "smallest_class": float(fit.recorded_weights.min() * fit.n),
                 "reason": None,
             }
             for key, fit in self.fits.items()
@@ -88,6 +88,8 @@ def select(
     df: float | str | None = None,
     transform: Any = None,
     rank: int | None = None,
+    errors: Any = None,
+    truncation: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,

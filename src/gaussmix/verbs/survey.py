@@ -11,9 +11,11 @@ from ..em.resolution import FINEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
+from ..kernels.error_checks import errors_of_columns
 from ..kernels.records import NO_SLOPES, Cells
 from ..model.columns.columns import Columns
 from ..model.columns.set_aside import SetAside
+from ..model.measuring import check_model
 from ..model.mixing.noise import Noise
 from ..model.mixture import Mixture
 from ..model.structure.table import Family, LowRank, find_family
@@ -23,6 +25,7 @@ from ..sources.source import Source, concatenate, first_of_each
 from .dependence import find_set_aside, informed_sample, rows_to_detect
 from .limits import check_size, check_values
 from .options import Options
+from .recording import modelled_bounds, resolved, with_errors, within_bounds
 from .transforming import transformed
 
 _SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
@@ -67,13 +70,17 @@ class Survey(Subject):
         An `earlier` fit's transform, and the columns that it set aside, stay if they can.
         """
         self.given_source, self.options = source, options
+        source, truncation = within_bounds(source, options.truncation)
         source, transform, self.log_jacobian = transformed(
             source, options.transform, earlier.transform if earlier else None
         )
-        self.source, self.powers = source, len(transform.estimated) if transform else 0
-        self.relations = relations and not self.powers  # a relation holds at one power only
         self.profile = profile = source.profile()
         check_values(source, profile)
+        source, self.errors = with_errors(source, profile)
+        check_model(options.tails is not None, transform, self.errors, truncation is not None)
+        self.source, self.powers = source, len(transform.estimated) if transform else 0
+        # A relation holds at one power only, and one among measured values says nothing of the true ones.
+        self.relations = relations and not (self.powers or self.errors)
         self.width = source.width
         n = float(f"{profile.n:.11g}") if source.sampled else profile.n  # the last digits depend on the batches
         self.n = int(n) if n.is_integer() else n
@@ -103,8 +110,14 @@ class Survey(Subject):
                 self.source, self.slopes = source.changed(aside.informed), aside.sum_slopes
                 self.profile = profile = self.source.profile()
                 drawn, glance = informed_sample(drawn, aside), informed_sample(glance, aside)
+            if self.errors:
+                narrowed = partial(errors_of_columns, aside.kept)
+                self.source, self.errors = source.changed(narrowed), self.errors.of_columns(aside.kept)
+                drawn, glance = narrowed(drawn), narrowed(glance)
             drawn, glance = (batch._replace(values=batch.values[:, aside.kept]) for batch in (drawn, glance))
             self.resolution = self._measure(glance, aside.kept)
+        self.resolution = resolved(self.resolution, self.errors)
+        self.truncation = modelled_bounds(truncation, self.columns, self.errors)
         self.sample = Sample(drawn, profile.incomplete, self.resolution)
         self._glance = self.sample if drawn is glance else Sample(glance, profile.incomplete, self.resolution)
         self.cells = (
@@ -132,14 +145,27 @@ class Survey(Subject):
             self.cells,
             self.resolution,
             options.ridge,
-            (self._upright_noise if isinstance(family, LowRank) else self._noise) if options.noise else None,
+            (self._upright_noise if isinstance(family, LowRank) or self.truncation else self._noise)
+            if options.noise
+            else None,
             options.prior.resolve(family, k, *self.moments(family.storage.name)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,
             self._glance.design_effect,
             tails=options.tails,
             powers=self.powers,
+            errors=len(self.errors.total) if self.errors else 0,
+            floor=self._floor(family),
+            truncation=self.truncation,
         )
+
+    def _floor(self, family: Family) -> Floats | None:
+        """Unless the steps are to be the textbook's, or something else speaks of the true covariances."""
+        options, constraints = self.options, self.options.constraints
+        held = options.prior or (constraints and (constraints.sds is not None or constraints.covariances is not None))
+        if self.errors is None or held or options.steps is not None or not family.linear:
+            return None
+        return np.full(self.d, self.errors.floor.min()) if family.spherical else self.errors.floor
 
     def _suited(self, family: Family) -> Family:
         """The family for the modelled columns, with any rank that is known."""
@@ -152,6 +178,11 @@ class Survey(Subject):
             )
         if not isinstance(family, LowRank):
             return family
+        if self.errors or self.truncation:
+            name = Option("errors" if self.errors else "truncation")
+            raise GaussmixError(
+                "Low-rank covariances do not combine with ", name, ". Try ", Option("covariance", "diag"), "."
+            )
         if rank >= self.d:
             raise GaussmixError(Option("rank"), f" must be less than the {self.d} columns that vary, not {rank}.")
         if len(self.slopes):
@@ -229,14 +260,14 @@ class Survey(Subject):
             return None
         # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
         spacing = self.resolution[:, TYPICAL] * min(len(glance.values) / min(self.profile.rows, _SEARCH_ROWS), 1)
-        if earlier and earlier.d == self.width:
+        if earlier and earlier.d == self.width and not self.errors:
             set_aside, unchecked = earlier.composition.columns.set_aside, True
         else:
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=self.relations)
             unchecked = bool(set_aside and set_aside.slopes.any()) and (self.profile.incomplete or not self.whole)
         if set_aside and unchecked and any(self.source.map(partial(_breaks, set_aside))):
             set_aside = find_set_aside(self.profile, values, spacing, dependent_too=False)
-        return set_aside
+        return None if set_aside and self.errors and self.errors.noisy[set_aside.columns].any() else set_aside
 
 
 def _extent(axes: Floats, columns: Integers | slice, index: int, batch: Batch) -> tuple[Floats, Floats]:

@@ -84,6 +84,10 @@ class Covariances:
         """Each matrix by a number, which may be infinite."""
         return type(self)(self.values * np.where(self.values == 0, 0, multiples[..., None, None]))
 
+    def plus(self, variances: Floats) -> Self:
+        """With these added to each diagonal."""
+        return type(self)(self.values + (variances if self.values.shape[-2] == 1 else np.diag(variances)))
+
     def stretched(self, slopes: Floats) -> Self:
         """With each component's columns multiplied by these, (k, d)."""
         return type(self)(self.values * self.outer(slopes))

@@ -39,6 +39,11 @@ class Family(NamedTuple):
         return "E" not in self.code
 
     @property
+    def linear(self) -> bool:
+        """Whether adding the same diagonal to all covariances, or the same sphere to spheres, stays in the family."""
+        return len(set(self._letters) - {"I"}) == 1
+
+    @property
     def storage(self) -> type[Covariances]:
         return Diagonal if self.form == Form.DIAGONAL else Covariances
 

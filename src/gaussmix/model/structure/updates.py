@@ -20,6 +20,8 @@ def restrict(model: Model, covariances: Matrices) -> None:
     if model.constrain_covariances:
         model.constrain_covariances(model, covariances)
     model.update(model, covariances)
+    if model.stay_above_floor:
+        model.stay_above_floor(model, covariances)
     model.oriented = True
 
 

@@ -1,0 +1,108 @@
+"""How the rows were recorded: within which bounds, and with what errors."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..checks import Floats, column_name, plural
+from ..em.outcome import Outcome
+from ..em.problem import Problem
+from ..em.resolution import COARSEST, SD
+from ..errors import GaussmixError
+from ..kernels.batch import Batch
+from ..kernels.error_checks import ErrorSums, checked_errors
+from ..model.columns.columns import Columns
+from ..model.composition import Composition
+from ..model.truncation import NO_ERRORS, Truncation
+from ..notes import Option
+from ..sources.source import Profile, Source
+from ..tables.row_numbers import row_numbers
+
+_NEGLIGIBLE = 1e-6  # of a cell's width
+_SELDOM = 0.05  # of a component within the bounds
+
+
+def within_bounds(source: Source, given: Any) -> tuple[Source, Truncation | None]:
+    """Refuses rows outside the bounds. The source that is returned has its intervals clipped."""
+    truncation = Truncation.parse(given, source.names, source.width)
+    if truncation is None:
+        return source, None
+    source.map(partial(_check_bounds, truncation, source.names, np.cumsum([0, *source.profile().lengths])))
+    return source.changed(truncation.clipped if source.interval_valued else None), truncation
+
+
+def modelled_bounds(truncation: Truncation | None, columns: Columns, errors: ErrorSums | None) -> Truncation | None:
+    """On the modelled columns and their scale."""
+    truncation = truncation and truncation.on_scale(columns.transform)
+    if truncation and (aside := columns.set_aside):
+        if len(cut := np.intersect1d(aside.columns[aside.related], truncation.columns)):
+            cause = f" bounds {column_name(columns.names, cut[0])}, which other columns determine."
+            raise GaussmixError(Option("truncation"), cause, " Leave out one of those others.")
+        truncation = truncation.among(aside.kept)
+    return truncation and truncation._replace(errors=errors.mean if errors else NO_ERRORS)
+
+
+def with_errors(source: Source, profile: Profile) -> tuple[Source, ErrorSums | None]:
+    """Checks every row's errors. If all are 0, the source that is returned has none."""
+    if not profile.noisy:
+        return source, None
+    parts = source.map(partial(_check_errors, source.names, np.cumsum([0, *profile.lengths])))
+    totals, floors, _ = zip(*filter(None, parts), strict=True)
+    errors = ErrorSums(np.sum(totals, axis=0), np.min(floors, axis=0), profile.n)
+    return (source, errors) if errors.total.any() else (source.changed(_without_errors), None)
+
+
+def resolved(resolution: Floats, errors: ErrorSums | None) -> Floats:
+    """Errors as wide as a column's cells leave a spike nothing to gain, so a component may be far narrower."""
+    if errors:
+        smoothed = errors.floor >= resolution[:, COARSEST] ** 2 / 4
+        resolution[smoothed, :SD] *= _NEGLIGIBLE
+        resolution[smoothed, SD + 1 :] = 0
+    return resolution
+
+
+def recording_notes(problem: Problem, outcome: Outcome) -> list[str]:
+    if problem.truncation is None:
+        return []
+    shares = problem.truncation.shares(outcome.components)
+    whole = 100 * outcome.components.mixing.proportions @ shares
+    notes = [f"The mixture is of the whole population, of which {whole:.3g}% lies within the bounds."]
+    if len(hidden := np.flatnonzero(shares < _SELDOM)):
+        j = hidden[shares[hidden].argmin()]
+        effect = "mean and sd" + ", and all the weights," * (problem.k > 1)
+        notes.append(f"Only {100 * shares[j]:.2g}% of component {j} was recorded, so its {effect} are extrapolated.")
+    return notes
+
+
+def gradient_of_bounds(mixture: Composition, bounds: Truncation, nudge: float, index: int, batch: Batch) -> Floats:
+    """What the log-likelihood gains with each of a transform's powers, since they move the bounds."""
+    transform = mixture.columns.transform
+    assert transform
+
+    def cost(changes: Any) -> float:
+        columns = mixture.columns._replace(transform=transform._replace(powers=transform.powers + changes))
+        return float(batch.frequencies @ Composition(mixture.components, columns).log_chances(batch, bounds))
+
+    return (cost(0) - np.array([cost(changes) for changes in nudge * np.eye(mixture.d)[transform.estimated]])) / nudge
+
+
+def sds_by_column(errors: Any, d: int) -> Floats:
+    """For columns that are fitted one by one, (d, n)."""
+    stored = row_numbers("errors", errors, len(errors))
+    if stored.shape[2] != d:
+        raise GaussmixError(Option("errors"), f" has {plural(stored.shape[2], 'column')}, and the data have {d}.")
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(stored[:, 0] if stored.shape[1] == 1 else stored.diagonal(axis1=1, axis2=2)).T
+
+
+def _check_bounds(truncation: Truncation, names: Any, starts: Any, index: int, batch: Batch) -> None:
+    truncation.check(batch, names, int(starts[index]))
+
+
+def _check_errors(names: Any, starts: Any, index: int, batch: Batch) -> ErrorSums | None:
+    return checked_errors(batch, names, int(starts[index])) if len(batch.values) else None
+
+
+def _without_errors(batch: Batch) -> Batch:
+    return batch._replace(errors=None)
