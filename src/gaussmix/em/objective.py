@@ -17,6 +17,7 @@ _ADAPTIVE_STEPS = 250  # after which a ridge can only grow, so that it cannot ch
 def evaluate(run: Run) -> float:
     """The trial's objective, with the strengths as they were set at the current mixture."""
     run.log_prior = run.model.log_prior(run.model, run.trial, run.densities) if run.model.log_prior else 0.0
+    run.log_prior -= run.model.penalty
     return _penalised(run)
 
 

@@ -25,6 +25,7 @@ _RADIUS = 0.5  # the furthest that an extrapolation moves any one component, in 
 class History(Struct):
     rows: float
     prior_share: float  # of the rows, which a prior adds to each component's information
+    inflations: Vector  # of each component's information, by the rows that truncation hid
     step: Parameters  # EM's step from the current mixture
     gradient: Parameters
     extra: Parameters  # what the extrapolation adds to that step
@@ -46,6 +47,7 @@ def new_history(size: Size) -> History:
     slots = 1 + min(max(_MOST_STORED // (3 * len(step.values)), 2), _MEMORY)
     moves, gradient_changes, step_changes = np.zeros((3, slots, len(step.values)))
     return History(
+        inflations=np.ones(size.k),
         step=step,
         gradient=gradient,
         extra=extra,
@@ -72,7 +74,7 @@ def _apply_information(
         result.weights[j] = history.rows * relative
         distance = relative * relative
         if j < k:
-            precision = stored(densities.precisions, j)
+            precision, count = stored(densities.precisions, j), count * history.inflations[j]
             apply(precision, count, change.means[j], result.means[j])
             for i in range(j * rank, (j + 1) * rank):
                 along = dot(densities.basis[i], change.means[j], d)

@@ -23,7 +23,7 @@ class Run(Struct):
     regulariser: Regulariser
     history: History
     driver: Callable[[Self, float], None]  # given the trial's objective, sets up the next trial or ends the stage
-    take_expectations: Callable[[Self], None] | None  # see `variational`
+    take_expectations: Callable[[Self], None] | None  # see `variational` and `recording`
     beliefs: Beliefs
 
     trial: Parameters  # the mixture that is being swept

@@ -24,6 +24,7 @@ from .outcome import Outcome, OutcomeRow, keep, new_records
 from .plain import plain
 from .problem import Problem, Stopping
 from .quasi_newton import new_history
+from .recording import set_recording
 from .regulariser import Regulariser
 from .resolution import FINEST, SD
 from .run import RIDGED, RUNNING, Run
@@ -155,6 +156,7 @@ class Runner:
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         if problem.tails:
             model.equal_tails, (model.least_tail, model.most_tail) = problem.tails.equal, problem.tails.bounds
+        set_recording(run, problem)
         set_noise(run.densities, problem.noise)
         run.densities.slopes = problem.slopes
         model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior or _NO_PRIOR

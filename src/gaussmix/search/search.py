@@ -256,5 +256,5 @@ class Search:
 
 def _as_parameters(problem: Problem, components: Components) -> Parameters:
     parameters = new_parameters(problem.size)
-    parameters.values[:] = components.values
+    parameters.values[:] = problem.values(components)
     return parameters

@@ -134,7 +134,7 @@ def from_centres(worker: Worker, metric: Matrix, column: int, lloyd_steps: int) 
         for j in range(k if step else 0):
             add_multiple(hard.means[j], 1 / (counts[j] + 1e-100), run.statistics.first[j], d)
         prepare(hard, run.densities)
-        run.densities.shared = False
+        run.densities.shared, run.densities.sharp = False, True
         if hard.noise:
             run.densities.constants[k] = -_FAR * d / _SHARP / 2
         sweep_rows(sweep, 0, sweep.rows.count)
