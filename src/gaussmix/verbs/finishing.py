@@ -21,6 +21,7 @@ from ..model.mixture import Mixture, mixture_of
 from ..results import Fit, Provenance
 from ..search.search import Search
 from ..sources.labels import Classes, unlabelled
+from .recording import recording_notes
 from .rehearsal import Rehearsal
 from .remarks import run_notes
 from .survey import Subject, Survey
@@ -112,14 +113,16 @@ def as_fit(
         constraints=options.constraints,
         prior=options.prior,
         weight_kind=options.weight_kind,
+        truncation=options.truncation,
         provenance=Provenance(
             map_entropy=outcome.map_entropy,
-            notes=(*subject.notes, *notes, *run_notes(subject, outcome)),
+            notes=(*subject.notes, *notes, *run_notes(subject, outcome), *recording_notes(problem, outcome)),
             partly_labelled=classes.count > 0,
             resolution=problem.resolution,
             regularised=outcome.regularised,
             verdicts=outcome.verdicts,
             tails=problem.tails,
+            recorded_weights=problem.values(outcome.components)[: problem.k] if problem.truncation else None,
         ),
     )
 

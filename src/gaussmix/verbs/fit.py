@@ -43,6 +43,8 @@ def fit(
     df: float | str | None = None,
     transform: Any = None,
     rank: int | None = None,
+    errors: Any = None,
+    truncation: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -69,6 +71,10 @@ def fit(
         df: the degrees of freedom of t: estimated for each component by default; or "equal", or a number.
         transform: log, logit, asinh, or power, which is estimated; or a dict from columns to those.
         rank: the factors of each low-rank covariance; chosen from the data by default.
+        errors: each row's measurement errors: sds (n, d), covariances (n, d, d), or the names of the columns of sds.
+            The mixture is then that of the true values.
+        truncation: (lower, upper), or a dict from columns to those: rows outside were never recorded. The mixture
+            is then that of the whole population.
         sample_weight: each row's weight, or the name of the column that holds it.
         weight_kind: "frequency" if a weight of 3 is the row three times; "sampling" if only the weights' ratios
             matter. By default, only whole numbers are frequencies.

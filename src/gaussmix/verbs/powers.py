@@ -20,6 +20,7 @@ from ..sources.labels import Classes
 from ..sources.memory import MemorySource
 from ..sources.source import Source
 from .finishing import Solved, as_mixture, finish, run_on_all_rows
+from .recording import gradient_of_bounds, within_bounds
 from .starting import starting_point
 from .survey import Survey
 
@@ -122,7 +123,9 @@ def _curvatures(solved: Solved) -> Floats:
 def _gradient(solved: Solved) -> Floats:
     """At the mixture's optimum, the profile's gradient is the one with the mixture held."""
     composition = Composition(solved.outcome.components, solved.survey.columns)
-    return np.sum(solved.survey.given_source.map(partial(_batch_gradient, composition)), axis=0)
+    source, bounds = within_bounds(solved.survey.given_source, solved.survey.options.truncation)
+    moving = source.map(partial(gradient_of_bounds, composition, bounds, _NUDGE)) if bounds else []
+    return np.sum(source.map(partial(_batch_gradient, composition)) + moving, axis=0)
 
 
 def _batch_gradient(composition: Composition, index: int, batch: Batch) -> Floats:
