@@ -158,6 +158,8 @@ def bootstrap(
     replicates: int = 999,
     *,
     parametric: bool = False,
+    errors: Any = None,
+    truncation: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -167,8 +169,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Refit to resampled rows, or with `parametric` to rows drawn from the fit.
 
-    `data`, `sample_weight` and `labels` must be those of the fit. Its model, constraints, prior and kind of weights
-    carry over.
+    `data`, `errors`, `sample_weight` and `labels` must be those of the fit. Its model, truncation, constraints, prior
+    and kind of weights carry over.
     """
     if not isinstance(fit, Fit):
         raise GaussmixError(
@@ -181,7 +183,7 @@ def bootstrap(
         "Use fewer replicates or columns.",
     )
     weight_kind = weight_kind or fit.weight_kind
-    options = Options.of(locals(), **options_of(fit))
+    options = Options.of(locals(), **options_of(fit) | ({} if truncation is None else {"truncation": truncation}))
     source, classes = options.open(data, Classes(fit.k, mixture.component_names, listed=True), mixture.columns)
     survey = Survey(source, options, fit.k, searching=False, earlier=mixture, relations=not mixture.rank)
     if abs(survey.n - fit.n) > 1e-9 * fit.n or past.partly_labelled != (classes.count > 0):
@@ -196,7 +198,7 @@ def bootstrap(
     if not abs(loglik - fit.loglik) <= 0.1 + 1e-5 * fit.n:
         raise GaussmixError(
             f"These are not the data of the fit: their log-likelihood is {loglik:.6g}, not {fit.loglik:.6g}. "
-            "Pass the same rows, in the same units."
+            "Pass the same rows, in the same units and with any errors."
         )
     stopping = _STOPPING._replace(first_stage=REGULARISED if past.regularised else EXACT)
 

@@ -28,6 +28,7 @@ from . import side_by_side
 from .fit import fit_data, implied_k, parse_start
 from .options import Options
 from .progress import Progress, reporting
+from .recording import fields_by_column
 from .selection import parse_request, select_source
 
 _PORTION = 128
@@ -104,6 +105,8 @@ def fit_each(
     df: float | str | None = None,
     transform: Any = None,
     rank: int | None = None,
+    errors: Any = None,
+    truncation: Any = None,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     labels: Any = None,
@@ -130,8 +133,9 @@ def fit_each(
     options = Options.of(locals())
     solver = _Solver(k, covariance, criterion, parse_start(start), replace(options, threads=1, progress=None))
     items, notes = split_items(data, by, options.given, solver.most_components)
-    if isinstance(transform, Mapping) and items and items[0].column is not None:
-        find_columns([str(item.name) for item in items], len(items), list(transform))
+    for by_column in (transform, truncation):
+        if isinstance(by_column, Mapping) and items and items[0].column is not None:
+            find_columns([str(item.name) for item in items], len(items), list(by_column))
     results: list[Any] = [None] * len(items)
     done = count(1)
     with reporting(progress) as report:
@@ -169,7 +173,7 @@ class _Solver:
         self._request = parse_request(k, self._covariance, criterion, options.constraints)
         self.most_components = self._request.ks[-1]
         options.check_rank(self._request.covariances or ["all"])
-        extras = (start, options.steps, options.constraints, options.prior, options.transform)
+        extras = (start, options.steps, options.constraints, options.prior, options.transform, options.truncation)
         self._plain = all(extra is None for extra in extras) and not (
             options.noise or options.compares or options.tails
         )
@@ -195,8 +199,8 @@ class _Solver:
     def _solve_alone(self, item: _Item) -> Fit | GaussmixError:
         request, options = self._request, self._options
         options = replace(options, given=item.given, weight_kind=options.weight_kind or item.weight_kind)
-        if item.column is not None and isinstance(options.transform, Mapping):
-            options = replace(options, transform=options.transform.get(item.name, options.transform.get(item.column)))
+        if item.column is not None:
+            options = options.for_column(item.name, item.column)
         try:
             if not self._choosing:
                 return fit_data(item.data, request.ks[0], self._covariance, options, self._start)
@@ -228,14 +232,15 @@ def split_items(data: Any, by: Any, given: Given, k: int) -> tuple[list[_Item], 
     data, roles = split_off(data, {**given, "by": by})
     by, given = roles["by"], given_in(roles)
     if by is None and (columns := frame_columns(data)):
-        return [_Item(name, _tabled(column), given, column=c) for c, (name, column) in enumerate(columns)], ()
+        own = fields_by_column(given, len(columns))
+        return [_Item(name, _tabled(column), own[c], column=c) for c, (name, column) in enumerate(columns)], ()
     table = values, names, notes = as_censored_table(data)
     given = given | {option: row_numbers(option, given[option], len(values)) for option in filter(is_numeric, given)}
     if by is not None:
         return _groups(table, by, given, k)
     return [
-        _Item(names[c] if names else c, table.take(columns=slice(c, c + 1)), given, column=c)
-        for c in range(values.shape[1])
+        _Item(names[c] if names else c, table.take(columns=slice(c, c + 1)), own, column=c)
+        for c, own in enumerate(fields_by_column(given, values.shape[1]))
     ], notes
 
 
