@@ -86,7 +86,7 @@ class Rehearsal:
         """Each cell's rows stand at their mean. That only takes the variance within cells from every component."""
         survey, problem, before = self._survey, self._problem, (self.start, self.stopping)
         plain = problem.cells == Cells.EXACT and survey.sample.batch.labels is None and not problem.family.rank
-        if problem.d not in _CELLS_PER_SD or not plain or self.stopping.first_stage == REGULARISED:
+        if problem.d not in _CELLS_PER_SD or not plain or problem.errors or self.stopping.first_stage == REGULARISED:
             return False
         law, kept = self.start.law, slice(None) if survey.kept is None else survey.kept
         narrowest = _narrowest(self.start)
@@ -121,7 +121,7 @@ class Rehearsal:
             and problem.size.row_cost > _COSTLY_ROW
             and problem.k * _LONGEST_LIST > 2
         )
-        if not (fits and isinstance(source, MemorySource) and problem.cells == Cells.EXACT):
+        if not (fits and isinstance(source, MemorySource) and problem.cells == Cells.EXACT) or problem.errors:
             return
         lists = Shortlists(source.batch, survey.kept, problem.size, survey.options.threads)
         gain, steps_left, tol = problem.n * math.exp(-_LEAST_CUT), self.stopping.max_steps, self.stopping.tol
