@@ -44,6 +44,17 @@ class Case:
     def chance(self, probability):
         return self.random.random() < probability
 
+    def recording(self, may_have_errors):
+        """From a stream of its own. Several bounded columns are slow, so only small cases have them."""
+        random, n, d, chosen = self.random.spawn(1)[0], self.n, self.d, {}
+        if may_have_errors and self.data is self.rows and d < 10 and random.random() < 0.25:
+            roots = random.normal(0, 0.3, (n, d, d + 2))
+            chosen["errors"] = roots @ roots.mT if random.random() < 0.5 else np.abs(roots[..., 0])
+        whole = np.flatnonzero(~np.isnan(self.rows).any(axis=0))[: 1 + (n * self.k < 100 and not chosen)]
+        if random.random() < 0.25 and (n < 400 or not chosen):
+            chosen["truncation"] = {int(c): (np.floor(self.rows[:, c].min()), None) for c in whole}
+        return chosen
+
     def options(self, *names):
         random, n, k = self.random, self.n, self.k
         constraints = [{"weights": "equal"}, {"means": [self.centres[0], *[None] * (k - 1)]}, {"sds": "a"}]
@@ -61,6 +72,8 @@ class Case:
             "transform": "asinh",
         }
         chosen = {name: possible[name] for name in names if self.chance(0.25)}
+        if "distribution" not in chosen:
+            chosen |= self.recording("transform" not in chosen)
         shared_sds = "constraints" in chosen and chosen["constraints"].sds is not None
         families = ["full", "diag"] if shared_sds else [*naive.FAMILIES, *["lowrank"] * 3]
         return chosen | {"covariance": str(random.choice(families))}
@@ -71,11 +84,13 @@ SEARCH = (*MODEL, "labels", "constraints")
 
 
 def fit_and_score(case):
-    mixture = gm.fit(case.data, case.k, **case.options(*SEARCH, "start", "steps")).mixture
-    assert np.allclose(mixture.posterior(case.data).sum(axis=1), 1)
-    assert mixture.predict(case.data).max() < case.k
-    assert not np.isnan([mixture.logpdf(case.data), mixture.uncertainty(case.data)]).any()
-    assert np.isfinite(mixture.impute(case.rows)).all()
+    options = case.options(*SEARCH, "start", "steps")
+    mixture, errors = gm.fit(case.data, case.k, **options).mixture, options.get("errors")
+    assert np.allclose(mixture.posterior(case.data, errors=errors).sum(axis=1), 1)
+    assert mixture.predict(case.data, errors=errors).max() < case.k
+    densities = mixture.logpdf(case.data, errors=errors, truncation=options.get("truncation"))
+    assert not np.isnan([densities, mixture.uncertainty(case.data, errors=errors)]).any()
+    assert np.isfinite([mixture.impute(case.rows), mixture.denoise(case.rows, errors)]).all()
 
 
 def select(case):
@@ -86,7 +101,10 @@ def select(case):
 
 def fit_each(case):
     if case.chance(0.4):
-        fits = gm.fit_each(case.rows[:, :3], case.k, **case.options("sample_weight", "prior", "noise", "steps"))
+        options = case.options("sample_weight", "prior", "noise", "steps")
+        fits = gm.fit_each(
+            case.rows if {"errors", "truncation"} & set(options) else case.rows[:, :3], case.k, **options
+        )
     else:
         groups = case.random.integers(2, size=case.n)
         fits = gm.fit_each(case.rows, case.k, by=groups, **case.options(*SEARCH, "start", "steps"))
@@ -95,7 +113,7 @@ def fit_each(case):
 
 def bootstrap(case):
     options = case.options(*SEARCH, "start")
-    of_rows = {name: options.get(name) for name in ("sample_weight", "labels")}
+    of_rows = {name: options.get(name) for name in ("sample_weight", "labels", "errors")}
     parametric = "labels" not in options and case.chance(0.4)
     found = gm.bootstrap(gm.fit(case.data, case.k, **options), case.data, 5, parametric=parametric, **of_rows)
     assert np.isfinite(found.se.means).all()

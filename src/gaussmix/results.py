@@ -36,6 +36,7 @@ class Provenance(NamedTuple):
     verdicts: Integers
     tails: Tails | None = None
     recorded_weights: Floats | None = None  # with truncation
+    noisy: bool = False  # the rows had measurement errors
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,7 +62,7 @@ class Fit(Summarised):
     provenance: Provenance  # internal
     weight_kind: WeightKind | None = None
     truncation: Any = None
-    """As it was given. `mixture` is the whole population, and `loglik` is conditional on being recorded."""
+    """The bounds. `mixture` is then the whole population, and `loglik` is conditional on being recorded."""
 
     def __post_init__(self) -> None:
         self.trace.flags.writeable = False
@@ -128,8 +129,15 @@ class Fit(Summarised):
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",
             *self.mixture.composition.summary(),
+            *self._recording(),
             *(Note("Note: ", note) for note in self.notes),
         ]
+
+    def _recording(self) -> list[str]:
+        lines = ["The parameters are those of the true values, without the measurement errors."] * self.provenance.noisy
+        if self.provenance.recorded_weights is not None and self.k > 1:
+            lines.append(f"Weights among the recorded rows: {', '.join(f'{w:.4g}' for w in self.recorded_weights)}")
+        return lines
 
     def _criterion(self, name: str) -> float:
         return float(criterion(name, self.loglik, self.n_params, float(self.n), self.provenance.map_entropy))

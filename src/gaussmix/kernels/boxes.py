@@ -1,7 +1,7 @@
 """A normal's mass in a box, and the slopes of its log.
 
-Genz's (1992) separation of variables integrates the last column exactly, and the others at fixed nodes. The slopes are
-those of that very sum, by reverse differentiation, so EM converges on it however rough the nodes are.
+Genz's (1992) separation of variables integrates the last column exactly, and the others at nodes. The slopes are those
+of that very sum, by reverse differentiation, so EM can converge on it even where the nodes are sparse.
 """
 
 import math
@@ -20,9 +20,10 @@ from .records import Box, Densities
 LEAST_MASS = 1e-280
 _FAR = 8.3  # sds, beyond which a tail is lost in the rounding of 1
 _END = 37.0  # sds, which stand for infinity
-_STEPS = {1: 1 / 10, 2: 1 / 4, 3: 1 / 2}  # of the tanh-sinh rule, by the number of columns that need nodes
+_STEPS = {1: 1 / 24, 2: 1 / 4, 3: 1 / 2}  # of the tanh-sinh rule, by the number of columns that need nodes
 _SOBOL_BITS = 12
-_LOWER, _UPPER, _MASS, _Z, _PULL = range(5)  # the rows of `Box.path`
+_SMOOTH = 3  # one in so many of the nodes serves two columns that are not strongly correlated
+_LOWER, _UPPER, _MASS, _Z, _PULL, _NODE = range(6)  # the rows of `Box.path`
 
 
 @cache
@@ -54,7 +55,7 @@ def new_box(columns: int, independent: bool = False) -> Box:
         slopes=slopes,
         factor_slopes=slopes[:-1],
         mean_slopes=slopes[-1],
-        path=np.zeros((5, columns)),
+        path=np.zeros((_NODE + 1, columns)),
         squares=squares[1:],
     )
 
@@ -83,6 +84,13 @@ def _tail(z: float) -> float:
 
 
 @routine
+def _between(lower: float, upper: float, lower_tail: float, upper_tail: float) -> float:
+    return (
+        lower_tail - upper_tail if lower > 0 else upper_tail - lower_tail if upper < 0 else 1 - lower_tail - upper_tail
+    )
+
+
+@routine
 def _height(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi) if abs(z) < _END else 0.0
 
@@ -90,6 +98,7 @@ def _height(z: float) -> float:
 @routine
 def _upper_quantile(tail: float) -> float:
     """Abramowitz and Stegun's 26.2.23, and a step of Halley's method."""
+    tail = max(tail, LEAST_MASS)
     t = math.sqrt(-2 * math.log(tail))
     z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
     step = (math.erfc(z * math.sqrt(0.5)) / 2 - tail) / _height(z)
@@ -107,7 +116,7 @@ def _follow(box: Box, node: Vector) -> float:
         lower = min(max((box.bounds[0, i] - shift) / factor[i, i], -_END), _END)
         upper = min(max((box.bounds[1, i] - shift) / factor[i, i], -_END), _END)
         below, above = _tail(lower), _tail(upper)
-        mass = below - above if lower > 0 else above - below if upper < 0 else 1 - below - above
+        mass = _between(lower, upper, below, above)
         product *= mass
         if not product > LEAST_MASS:
             return 0.0
@@ -138,6 +147,32 @@ def _retrace(box: Box, node: Vector, weight: float) -> None:
 
 
 @routine
+def _integrate(box: Box, start: float, stop: float, stride: int, with_slopes: bool) -> float:
+    """Between two quantiles of the first column's range."""
+    node, mass = box.path[_NODE], 0.0
+    for i in range(0, len(box.nodes) if stop > start else 0, stride):
+        for c in range(len(node)):
+            node[c] = box.nodes[i, c]
+        node[0] = start + (stop - start) * node[0]
+        share = stride * (stop - start) * box.nodes[i, len(node) - 1] * _follow(box, node)
+        mass += share
+        if with_slopes and share > 0:
+            _retrace(box, node, share)
+    allow_interrupt(100 * len(flat(box.nodes)))
+    return mass
+
+
+@routine
+def _crossing(box: Box, side: int) -> float:
+    """The quantile of the first column's range at which the second one's mean meets a bound."""
+    factor = box.covariance
+    lower, upper = box.bounds[0, 0] / factor[0, 0], box.bounds[1, 0] / factor[0, 0]
+    z = min(max(box.bounds[side, 1] / factor[1, 0], lower), upper)
+    whole = _between(lower, upper, _tail(lower), _tail(upper))
+    return min(max(_between(lower, z, _tail(lower), _tail(z)) / (whole + LEAST_MASS), 0.0), 1.0)
+
+
+@routine
 def box_mass(box: Box, with_slopes: bool) -> float:
     """`box.slopes` becomes twice the gradient of the log mass in the covariance, and then that in the mean."""
     factor, slopes, cut, mass = box.covariance, flat(box.slopes), False, 0.0
@@ -148,13 +183,14 @@ def box_mass(box: Box, with_slopes: bool) -> float:
     box.shift = 0.0
     if not cut:
         return 1.0
-    for i in range(len(box.nodes) if math.isfinite(cholesky(factor, factor)) else 0):
-        node = box.nodes[i]
-        share = node[len(node) - 1] * _follow(box, node)
-        mass += share
-        if with_slopes and share > 0:
-            _retrace(box, node, share)
-    allow_interrupt(100 * len(flat(box.nodes)))
+    if not math.isfinite(cholesky(factor, factor)):
+        return LEAST_MASS
+    last, stride = 0.0, _SMOOTH if len(factor) == 2 and len(box.nodes) > 1 else 1
+    if len(factor) == 2 and abs(factor[1, 0]) > factor[1, 1]:  # the second column's mass has steps, which need nodes
+        lower, upper = _crossing(box, 0), _crossing(box, 1)
+        first, last, stride = min(lower, upper), max(lower, upper), 1
+        mass = _integrate(box, 0.0, first, stride, with_slopes) + _integrate(box, first, last, stride, with_slopes)
+    mass += _integrate(box, last, 1.0, stride, with_slopes)
     if with_slopes and mass > 0:
         for i in range(len(slopes)):
             slopes[i] /= mass

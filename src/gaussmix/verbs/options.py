@@ -70,7 +70,9 @@ class Options:
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
         self._check_parts()
-        if pairs_of(self.truncation) and self.constraints and self.constraints.weights is not None:
+        pairs = pairs_of(self.truncation)
+        self.__dict__.update(truncation=pairs.get(None, pairs or None))
+        if pairs and self.constraints and self.constraints.weights is not None:
             raise GaussmixError(
                 "With ", Option("truncation"), ", the weights cannot be fixed or tied. Leave them free."
             )

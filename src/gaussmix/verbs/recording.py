@@ -20,6 +20,7 @@ from ..sources.source import Profile, Source
 from ..tables.row_numbers import row_numbers
 
 _NEGLIGIBLE = 1e-6  # of a cell's width
+_NO_SPREAD = 1e4  # the errors' variance over a component's
 _SELDOM = 0.05  # of a component within the bounds
 
 
@@ -63,14 +64,30 @@ def resolved(resolution: Floats, errors: ErrorSums | None) -> Floats:
 
 
 def recording_notes(problem: Problem, outcome: Outcome) -> list[str]:
-    if problem.truncation is None:
+    return _error_notes(problem, outcome) + (_bound_notes(problem.truncation, outcome) if problem.truncation else [])
+
+
+def _error_notes(problem: Problem, outcome: Outcome) -> list[str]:
+    if problem.floor is None or not problem.floor.any():
         return []
-    shares = problem.truncation.shares(outcome.components)
+    law, roots = outcome.components.law, np.sqrt(problem.floor)
+    if problem.family.diagonal:
+        ratios = (problem.floor / law.covariances.variances).max(axis=1)
+    else:
+        ratios = np.linalg.eigvalsh(roots[:, None] * np.linalg.inv(law.covariances.matrices) * roots)[:, -1]
+    if len(flat := np.flatnonzero(ratios > _NO_SPREAD)) == 0:
+        return []
+    named = f"component{'s' * (len(flat) > 1)} {', '.join(map(str, flat))}"
+    return [f"The errors explain all the spread of {named}{' in some direction' * (problem.d > 1)}."]
+
+
+def _bound_notes(truncation: Truncation, outcome: Outcome) -> list[str]:
+    shares = truncation.shares(outcome.components)
     whole = 100 * outcome.components.mixing.proportions @ shares
     notes = [f"The mixture is of the whole population, of which {whole:.3g}% lies within the bounds."]
     if len(hidden := np.flatnonzero(shares < _SELDOM)):
         j = hidden[shares[hidden].argmin()]
-        effect = "mean and sd" + ", and all the weights," * (problem.k > 1)
+        effect = "mean and sd" + ", and all the weights," * (len(shares) > 1)
         notes.append(f"Only {100 * shares[j]:.2g}% of component {j} was recorded, so its {effect} are extrapolated.")
     return notes
 
