@@ -123,6 +123,7 @@ def as_fit(
             verdicts=outcome.verdicts,
             tails=problem.tails,
             recorded_weights=problem.values(outcome.components)[: problem.k] if problem.truncation else None,
+            noisy=problem.errors > 0,
         ),
     )
 
