@@ -7,7 +7,19 @@ from pathlib import Path
 
 from sklearn.exceptions import ConvergenceWarning
 
-from . import detection_limits, features, growth, parts, profiles, quality, startup, steps, variational, whole_fits
+from . import (
+    detection_limits,
+    features,
+    growth,
+    parts,
+    profiles,
+    quality,
+    recording,
+    startup,
+    steps,
+    variational,
+    whole_fits,
+)
 from .corpus import scores
 from .report import Request, machine
 
@@ -22,6 +34,7 @@ SUITES = {
     "growth": growth.run,
     "profiles": profiles.run,
     "limits": detection_limits.run,
+    "recording": recording.run,
     "startup": startup.run,
 }
 
