@@ -19,7 +19,7 @@ from .records import Box, Densities
 
 LEAST_MASS = 1e-280
 _FAR = 8.3  # sds, beyond which a tail is lost in the rounding of 1
-_END = 37.0  # sds, which stand for infinity
+END = 37.0  # sds, which stand for infinity
 _STEPS = {1: 1 / 24, 2: 1 / 4, 3: 1 / 2}  # of the tanh-sinh rule, by the number of columns that need nodes
 _SOBOL_BITS = 12
 _SMOOTH = 3  # one in so many of the nodes serves two columns that are not strongly correlated
@@ -80,7 +80,7 @@ def place_box(box: Box, densities: Densities, mean: Vector, covariance: Matrix, 
 
 @routine
 def _tail(z: float) -> float:
-    return math.erfc(abs(z) * math.sqrt(0.5)) / 2 if abs(z) < _END else 0.0
+    return math.erfc(abs(z) * math.sqrt(0.5)) / 2 if abs(z) < END else 0.0
 
 
 @routine
@@ -92,7 +92,7 @@ def _between(lower: float, upper: float, lower_tail: float, upper_tail: float) -
 
 @routine
 def _height(z: float) -> float:
-    return math.exp(-z * z / 2) / math.sqrt(2 * math.pi) if abs(z) < _END else 0.0
+    return math.exp(-z * z / 2) / math.sqrt(2 * math.pi) if abs(z) < END else 0.0
 
 
 @routine
@@ -113,8 +113,8 @@ def _follow(box: Box, node: Vector) -> float:
         shift = 0.0
         for c in range(i):
             shift += factor[i, c] * path[_Z, c]
-        lower = min(max((box.bounds[0, i] - shift) / factor[i, i], -_END), _END)
-        upper = min(max((box.bounds[1, i] - shift) / factor[i, i], -_END), _END)
+        lower = min(max((box.bounds[0, i] - shift) / factor[i, i], -END), END)
+        upper = min(max((box.bounds[1, i] - shift) / factor[i, i], -END), END)
         below, above = _tail(lower), _tail(upper)
         mass = _between(lower, upper, below, above)
         product *= mass

@@ -107,9 +107,8 @@ class Size(NamedTuple):
     def row_cost(self) -> int:
         """Roughly the arithmetic operations that a sweep spends on one row."""
         if self.errors:
-            return (
-                self.k * (50 * self.d + (0 if self.independent else 3 * self.d**2 * (self.d + 3)) + self.box_cost) + 100
-            )
+            factorising = 50 * self.d + (0 if self.independent else 3 * self.d**2 * (self.d + 3))
+            return self.k * (factorising + (self.box_cost if self.bounded > 1 else 300 * self.bounded)) + 100
         quadratic = {Form.DIAGONAL: 0, Form.TIED: 1}.get(self.form, self.k) * 2 * self.d**2
         linear = (8 + 2 * self.rank) * self.d + 80 * (1 + self.heavy)
         return (quadratic + self.k * linear + 100) * (1 if self.cells == Cells.EXACT else 3)
@@ -410,6 +409,7 @@ class Sweep(Struct):
     condition_on_recording: Callable[[Self], None] | None
     box: Box
     recording_terms: Matrix
+    mills_series: Vector
     # See `student`.
     widen_tails: Callable[[Self, int, LaneVector, int, int, int], None] | None
     discount_far_rows: Callable[[Self, int], None] | None

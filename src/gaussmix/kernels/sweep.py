@@ -1,9 +1,6 @@
 """The sweep: one fused pass that takes rows to statistics."""
 
-import numpy as np
-
 from ..compiled.routines import routine
-from .boxes import new_box
 from .deconvolution import accumulate_noisy, find_true_moments, new_deconvolution, noisy_log_densities
 from .expectation import (
     diagonal_log_densities,
@@ -20,7 +17,7 @@ from .matrices import fill
 from .moments import accumulate_each, accumulate_pooled, recentre_pooled
 from .records import Cells, Form, Size, Sweep, new_statistics, new_tile
 from .student import discount_far_rows, widen_tails
-from .truncation import condition_on_recording
+from .truncation import set_bounded_steps
 
 
 @routine
@@ -59,8 +56,7 @@ def new_sweep(size: Size, lane: str = "float64") -> Sweep:
         log_densities, accumulate = noisy_log_densities, accumulate_noisy
         sweep.deconvolution, sweep.finish = new_deconvolution(size), find_true_moments
         if size.bounded:
-            sweep.condition_on_recording, sweep.box = condition_on_recording, new_box(size.bounded, size.independent)
-            sweep.recording_terms = np.zeros_like(sweep.statistics.recording)
+            set_bounded_steps(sweep, size)
     elif size.cells == Cells.INCOMPLETE:
         log_densities, accumulate = incomplete_log_densities, accumulate_incomplete
         sweep.gaps = new_gaps(size, sweep.tile.capacity)

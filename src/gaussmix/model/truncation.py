@@ -8,7 +8,6 @@ import numpy as np
 
 from ..checks import Floats, Integers, column_name
 from ..errors import GaussmixError
-from ..intervals import Intervals
 from ..kernels.batch import Batch
 from ..kernels.boxes import box_masses
 from ..notes import Option
@@ -77,8 +76,7 @@ class Truncation(NamedTuple):
         """An interval stands for its part within the bounds."""
         if batch.intervals is None:
             return batch
-        inside = Intervals(*batch.intervals.clip(*self.bounds).T).as_batch()
-        return batch._replace(values=inside.values, intervals=inside.intervals)
+        return batch._replace(values=batch.values.clip(*self.bounds), intervals=batch.intervals.clip(*self.bounds))
 
     def shares(self, components: Components, errors: Floats | None = None) -> Floats:
         """Each class's mass within the bounds; with `errors`, for each row. An axis of replicates may come first."""

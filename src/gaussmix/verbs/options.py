@@ -71,7 +71,7 @@ class Options:
             raise GaussmixError(f"checkpoint must be a path, not {self.checkpoint!r:.60}.")
         self._check_parts()
         pairs = pairs_of(self.truncation)
-        self.__dict__.update(truncation=pairs.get(None, pairs or None))
+        self.__dict__.update(truncation=pairs[None] if list(pairs) == [None] else pairs or None)
         if pairs and self.constraints and self.constraints.weights is not None:
             raise GaussmixError(
                 "With ", Option("truncation"), ", the weights cannot be fixed or tied. Leave them free."

@@ -10,6 +10,7 @@ from ..em.outcome import Outcome
 from ..em.problem import Problem
 from ..em.resolution import COARSEST, SD
 from ..errors import GaussmixError
+from ..fields import Given
 from ..kernels.batch import Batch
 from ..kernels.error_checks import ErrorSums, checked_errors
 from ..model.columns.columns import Columns
@@ -104,13 +105,14 @@ def gradient_of_bounds(mixture: Composition, bounds: Truncation, nudge: float, i
     return (cost(0) - np.array([cost(changes) for changes in nudge * np.eye(mixture.d)[transform.estimated]])) / nudge
 
 
-def sds_by_column(errors: Any, d: int) -> Floats:
-    """For columns that are fitted one by one, (d, n)."""
-    stored = row_numbers("errors", errors, len(errors))
+def fields_by_column(given: Given, d: int) -> list[Given]:
+    """For columns that are fitted one by one, each with its own errors."""
+    if "errors" not in given:
+        return [given] * d
+    stored = row_numbers("errors", given["errors"], len(np.atleast_1d(given["errors"])))
     if stored.shape[2] != d:
         raise GaussmixError(Option("errors"), f" has {plural(stored.shape[2], 'column')}, and the data have {d}.")
-    with np.errstate(invalid="ignore"):
-        return np.sqrt(stored[:, 0] if stored.shape[1] == 1 else stored.diagonal(axis1=1, axis2=2)).T
+    return [{**given, "errors": stored[:, min(c, stored.shape[1] - 1), c, None, None]} for c in range(d)]
 
 
 def _check_bounds(truncation: Truncation, names: Any, starts: Any, index: int, batch: Batch) -> None:

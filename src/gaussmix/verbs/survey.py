@@ -11,14 +11,16 @@ from ..em.resolution import FINEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
-from ..kernels.error_checks import errors_of_columns
+from ..kernels.error_checks import ErrorSums, errors_of_columns
 from ..kernels.records import NO_SLOPES, Cells
 from ..model.columns.columns import Columns
 from ..model.columns.set_aside import SetAside
+from ..model.components import Components
 from ..model.measuring import check_model
 from ..model.mixing.noise import Noise
 from ..model.mixture import Mixture
 from ..model.structure.table import Family, LowRank, find_family
+from ..model.truncation import Truncation
 from ..notes import LeftOut, Option
 from ..search.sample import Sample
 from ..sources.source import Source, concatenate, first_of_each
@@ -49,6 +51,11 @@ class Subject:
     values: Floats  # some rows of the modelled columns
     log_jacobian: float = 0.0  # of a transform, over all rows
     intervals: Floats | None = None  # of those rows
+    errors: ErrorSums | None = None
+    truncation: Truncation | None = None
+
+    def recorded_weights(self, components: Components) -> Floats:
+        return (self.truncation.reweighted(components, 1) if self.truncation else components).mixing.weights
 
 
 def empty_rows_note(count: int) -> list[str]:
