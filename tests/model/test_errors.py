@@ -94,6 +94,12 @@ def test_zero_errors_give_the_plain_fit_to_the_bit():
     assert_same(gm.fit(rows, 2, errors=np.full((300, 2), 1e-9)), plain, 1e-5)
 
 
+def test_the_three_step_analyses_do_not_take_the_rows_for_exact():
+    _, rows, errors = measured(50, True)
+    with pytest.raises(gm.GaussmixError, match="the fit is of rows with errors"):
+        gm.classification(gm.fit(rows, start=TRUTH, steps=1, errors=errors.tolist()), rows)
+
+
 def test_weights_are_repeats():
     _, rows, errors = measured(200, True)
     weights = np.arange(200) % 3

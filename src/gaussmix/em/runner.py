@@ -156,7 +156,8 @@ class Runner:
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         if problem.tails:
             model.equal_tails, (model.least_tail, model.most_tail) = problem.tails.equal, problem.tails.bounds
-        set_recording(run, problem)
+        if problem.errors or problem.truncation:
+            set_recording(run, problem)
         set_noise(run.densities, problem.noise)
         run.densities.slopes = problem.slopes
         model.prior_mean[:], model.prior_mean_count, model.prior_scatter, model.prior_count = prior or _NO_PRIOR

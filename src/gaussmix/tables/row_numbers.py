@@ -1,5 +1,6 @@
 """Numbers that a user gives for each row, such as weights."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ def row_numbers(option: str, values: Any, rows: int, first_row: int = 0, called:
     assert field.parse
     if rows == 0:
         return np.zeros((0,) * field.ndim)
+    if field.ndim > 2 and isinstance(values, list | tuple):
+        with suppress(ValueError, TypeError):  # the table's own message says more
+            values = np.asarray(values, float)
     stacked = isinstance(values, np.ndarray) and values.ndim == field.ndim > 2 and values.dtype.kind in "fiu"
     try:
         cells = np.ma.filled(values.astype(float), np.nan) if stacked else as_table(values).values

@@ -122,7 +122,7 @@ def as_fit(
             regularised=outcome.regularised,
             verdicts=outcome.verdicts,
             tails=problem.tails,
-            recorded_weights=problem.values(outcome.components)[: problem.k] if problem.truncation else None,
+            recorded_weights=subject.recorded_weights(outcome.components) if problem.truncation else None,
             noisy=problem.errors > 0,
         ),
     )

@@ -34,7 +34,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
 
 def flaws(subject: Subject, outcome: Outcome) -> list[str]:
     """What is wrong with the components that their rows cannot support."""
-    verdicts, weights = outcome.verdicts.tolist(), outcome.components.mixing.weights
+    verdicts, weights = outcome.verdicts.tolist(), subject.recorded_weights(outcome.components)
     if set(verdicts) == {HEALTHY}:
         return []
     narrow = [j for j, verdict in enumerate(verdicts) if verdict > HEALTHY]

@@ -15,7 +15,7 @@ _LEAST_GAIN = 0.08  # for each row; as from the logs of lognormal values that va
 def skew_notes(subject: Subject, components: Components) -> list[str]:
     """If one component is the upper tail of another, in a column that is far nearer to normal as logs."""
     means, sds = components.law.means, components.law.sds
-    if subject.columns.transform or not 1 < len(means) <= 30:
+    if subject.columns.transform or subject.errors or subject.truncation or not 1 < len(means) <= 30:
         return []
     ahead = (means - means[:, None]) / sds
     tails = (np.abs(ahead) < 2).all(axis=2, keepdims=True) & (ahead > 0) & (sds > _WIDER * sds[:, None])

@@ -124,6 +124,8 @@ def classes_of(fit: Any) -> Mixture:
         raise GaussmixError(
             f"Pass a Fit first, such as study.best or study.fits['EEI', 3], and not a {type(fit).__name__}."
         )
+    if isinstance(fit, Fit) and fit.provenance.noisy:
+        raise GaussmixError("This takes the rows as exact, and the fit is of rows with errors. Fit it without.")
     if mixture.noise:
         raise GaussmixError("This needs every row to belong to a class, and the fit has noise. Fit it without.")
     return mixture
