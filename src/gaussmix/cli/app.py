@@ -17,12 +17,14 @@ from .flags import (
     CsvFlag,
     DecimalFlag,
     EncodingFlag,
+    ErrorsFlag,
     FileArgument,
     HeaderFlag,
     IntervalsFlag,
     ModelArgument,
     NaFlag,
     SheetFlag,
+    TruncationFlag,
     examples,
     option,
 )
@@ -75,6 +77,7 @@ def fit(
     rank: Annotated[
         int | None, option(MODEL, "Factors of a low-rank covariance. Else chosen from the data.", "N")
     ] = None,
+    truncation: TruncationFlag = None,
     criterion: Annotated[str | None, option(MODEL, "Choose by bic (the default), icl, aic or sabic.", "NAME")] = None,
     weights: Annotated[str | None, option(MODEL, "Fixed mixing weights: 0.3,0.7 or equal.", "LIST")] = None,
     means: Annotated[str | None, option(MODEL, "Fixed or shared means: 0,free or -a,a or '0,0;5,5'.", "LIST")] = None,
@@ -90,6 +93,7 @@ def fit(
     weight_kind: Annotated[
         str | None, option(ROLES, "frequency or sampling. By default, only whole numbers are frequencies.", "KIND")
     ] = None,
+    errors: ErrorsFlag = None,
     intervals: IntervalsFlag = None,
     by: Annotated[str | None, option(ROLES, "Fit each group of rows separately.", "COLUMN")] = None,
     each: Annotated[bool, option(ROLES, "Fit each column separately.", SWITCH, "--each")] = False,
@@ -133,6 +137,8 @@ def predict(
     model: ModelArgument,
     file: FileArgument,
     out: CsvFlag = None,
+    errors: ErrorsFlag = None,
+    truncation: TruncationFlag = None,
     intervals: IntervalsFlag = None,
     columns: ColumnsFlag = None,
     na: NaFlag = None,

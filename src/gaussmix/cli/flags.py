@@ -40,4 +40,8 @@ EncodingFlag = Annotated[str | None, option(READ, "The text's encoding, such as 
 IntervalsFlag = Annotated[
     str | None, option(ROLES, "The bounds of binned or censored values. A blank is an open end.", "LOWER,UPPER")
 ]
+ErrorsFlag = Annotated[str | None, option(ROLES, "The sds of the measurements' errors, in their order.", "A,B")]
+TruncationFlag = Annotated[
+    list[str] | None, option(MODEL, "Rows outside were never recorded: 5,9 or 0,inf or 'a=5,9;b=0,inf'.", "BOUNDS")
+]
 CsvFlag = Annotated[Path | None, option(OUTPUT, "Write the CSV here, not to standard output.", "FILE")]

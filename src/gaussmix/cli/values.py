@@ -59,6 +59,22 @@ def choice(text: str | None, flag: str) -> Any:
     return {column.strip(): name for column, _, name in pairs}
 
 
+def bounds(lists: Sequence[str] | None) -> Any:
+    """A pair for all columns; or a dict, from pairs such as a=5,9. A blank is an open end."""
+    found: dict[str | None, tuple[Any, ...]] = {}
+    for text in (part for listed in lists or () for part in listed.removesuffix(";").split(";")):
+        column, _, pair = text.rpartition("=")
+        ends, name = tuple(map(entry, re.split("[,:]", pair))), column.strip() or None
+        if len(ends) != 2 or any(isinstance(end, str) for end in ends) or re.search("=[^=]*,", column):
+            raise GaussmixError(
+                f"--truncation {text} is not understood. Give bounds as 5,9 or 0,inf or 'a=5,9;b=0,inf'."
+            )
+        if name in found or (found and None in (name, *found)):
+            raise GaussmixError("--truncation bounds a column twice. Give one pair for all, or one for each by name.")
+        found[name] = ends
+    return found.get(None, found or None)
+
+
 def fixed_values(text: str | None, flag: str) -> Any:
     """An entry for each component, or one for all."""
     if text is None:
