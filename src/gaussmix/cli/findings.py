@@ -146,6 +146,7 @@ def fit_document(fit: Fit, columns: Sequence[str]) -> dict[str, Any]:
         # They are k × d × d even if diagonal, so they are built only for JSON.
         "covariances": lambda: None if mixture.rank else mixture.covariances,
         "scales": lambda: None if mixture.rank or mixture.df is None else mixture.scales,
+        "recorded_weights": fit.recorded_weights,
         "component_names": mixture.component_names,
         "thresholds": mixture.thresholds() if mixture.d == 1 else None,
         "noise": mixture.noise and mixture.noise.weight,

@@ -56,6 +56,7 @@ class Input:
             option: values.names([text], flag(option)) if is_wide(option) else text
             for option, text in given_in(flags).items()
         }
+        self.truncation = values.bounds(flags["truncation"])
         options = {
             "columns": self._chosen_columns(model_columns),
             "of_model": not (flags["columns"] or self._binned),
@@ -82,7 +83,10 @@ class Input:
     @property
     def notes(self) -> tuple[str, ...]:
         """The reader's, after a pass."""
-        return self._scan.notes
+        pairs = [
+            f"{sds!r} for {name!r}" for sds, name in zip(self._named.get("errors", ()), self.columns, strict=False)
+        ]
+        return self._scan.notes + (f"Took as the errors' sds {', '.join(pairs)}.",) * (len(pairs) > 1)
 
     @property
     def loaded(self) -> bool:
@@ -116,6 +120,10 @@ class Input:
             return _intervals(sheet, rows)
         sheet.table.check_censoring()
         return sheet.table.take(rows)._replace(names=None)
+
+    def errors(self, sheet: Sheet) -> np.ndarray | None:
+        names = self._named.get("errors")
+        return np.column_stack([sheet.numbers(name) for name in names]) if names else None
 
     def classes(self, sheet: Sheet, role: str) -> np.ndarray | None:
         return None if self._flags[role] is None else sheet.labels(self._flags[role])

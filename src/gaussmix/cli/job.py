@@ -51,6 +51,7 @@ class Job:
             "distribution": values.choice(flags["distribution"], "--distribution") or "normal",
             "df": flags["df"] and values.entry(flags["df"]),
             "transform": values.choice(flags["transform"], "--transform"),
+            "truncation": values.bounds(flags["truncation"]),
             "progress": True,
             # With --intervals, the weights are a histogram's counts.
             "weight_kind": flags["weight_kind"] or ("frequency" if "intervals" in self._given else None),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from ..model.mixture import Mixture
 from ..results import Fit
 from ..tables import Table
 from ..tables.categories import categories
+from ..tables.table import placeholder
 from ..verbs.many import Fits
 from .inputs import Input
 
@@ -19,16 +21,20 @@ _BATCH_CELLS = 1 << 20
 _GROUPS_TOGETHER = 100
 
 
-def scores(mixture: Mixture, rows: Table | Intervals, density: bool = False) -> pl.DataFrame:
+def scores(
+    mixture: Mixture, rows: Table | Intervals, density: bool = False, errors: Any = None, truncation: Any = None
+) -> pl.DataFrame:
     """Each row's label, posteriors and uncertainty. A row with no observed value gets none."""
-    posteriors = mixture.posterior(rows)
-    columns = label_columns(mixture, mixture.predict(rows))
+    posteriors = mixture.posterior(rows, errors=errors)
+    columns = label_columns(mixture, mixture.predict(rows, errors=errors))
     columns |= {f"posterior_{name}": p for name, p in zip([*range(mixture.k), "noise"], posteriors.T, strict=False)}
-    columns["uncertainty"] = mixture.uncertainty(rows)
+    columns["uncertainty"] = mixture.uncertainty(rows, errors=errors)
+    for c, true in enumerate(() if errors is None else mixture.denoise(rows, errors).T):
+        columns[f"denoised_{mixture.columns[c] if mixture.columns else placeholder(c)}"] = true
     if mixture.d == 1 and not isinstance(rows, Intervals):
         columns["threshold_class"] = pl.Series(mixture.classify(rows)).replace(-1, None)
     if density:
-        columns["log_density"] = mixture.logpdf(rows)
+        columns["log_density"] = mixture.logpdf(rows, errors=errors, truncation=truncation)
     return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
 
 
@@ -38,9 +44,17 @@ def scored_batches(
     """The file's rows and their scores, few enough at a time that many components do not fill the memory."""
     step = max(_BATCH_CELLS // (mixture.k + 4), 1)
     for sheet in source.sheets:
+        errors = source.errors(sheet)
         for start in range(0, len(sheet.frame), step):
             rows = source.measurements(sheet, slice(start, start + step))
-            yield sheet.frame.slice(start, step), scores(mixture, rows, density)
+            yield (
+                sheet.frame.slice(start, step),
+                scores(mixture, rows, density, _part(errors, slice(start, start + step)), source.truncation),
+            )
+
+
+def _part(errors: np.ndarray | None, index: Any) -> np.ndarray | None:
+    return None if errors is None else errors[index]
 
 
 def label_columns(mixture: Mixture, labels: np.ndarray) -> dict[str, np.ndarray | pl.Series]:
@@ -55,9 +69,11 @@ def observed(rows: Table | Intervals) -> np.ndarray:
     return ~np.isnan(rows.values).all(axis=1)
 
 
-def scores_by_column(fits: Fits, rows: Table) -> pl.DataFrame:
+def scores_by_column(fits: Fits, rows: Table, errors: np.ndarray | None) -> pl.DataFrame:
     parts = (
-        scores(copy(fit.mixture), rows.take(columns=[c])).select(pl.all().name.prefix(f"{name}_"))
+        scores(copy(fit.mixture), rows.take(columns=[c]), errors=_part(errors, np.s_[:, c])).select(
+            pl.all().name.prefix(f"{name}_")
+        )
         for c, (name, fit) in enumerate(zip(fits.names, fits, strict=True))
         if isinstance(fit, Fit)
     )
@@ -70,13 +86,16 @@ def group_members(groups: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1))[:-1])[1:]
 
 
-def scores_by_group(fits: Fits, rows: Table, groups: np.ndarray) -> pl.DataFrame:
+def scores_by_group(fits: Fits, rows: Table, groups: np.ndarray, errors: np.ndarray | None) -> pl.DataFrame:
     """Each row under its own group's mixture."""
     fitted = [(fit, members) for fit, members in zip(fits, group_members(groups), strict=True) if isinstance(fit, Fit)]
     fitted.sort(key=lambda pair: -pair[0].k)  # the largest sets the order of the columns
     # Each mixture is copied so that its scratch for scoring is let go, and small frames are merged as they come.
     frames = (
-        scores(copy(fit.mixture), rows.take(members)).with_columns(row=pl.Series(members)) for fit, members in fitted
+        scores(copy(fit.mixture), rows.take(members), errors=_part(errors, members)).with_columns(
+            row=pl.Series(members)
+        )
+        for fit, members in fitted
     )
     parts = [
         pl.concat(islice(frames, _GROUPS_TOGETHER), how="diagonal", rechunk=True) for _ in fitted[::_GROUPS_TOGETHER]

@@ -52,10 +52,10 @@ def write_many(folder: Folder, title: str, found: Findings, fits: Fits, source: 
     (sheet,), rows, all_weights = source.sheets, data.values, data.given.get("sample_weight")
     parts: list[tuple[slice | np.ndarray, slice]]  # each fit's rows and columns
     if data.groups is None:
-        added = labelling.scores_by_column(fits, rows)
+        added = labelling.scores_by_column(fits, rows, source.errors(sheet))
         parts = [(slice(None), slice(c, c + 1)) for c in range(len(fits))]
     else:
-        added = labelling.scores_by_group(fits, rows, data.groups)
+        added = labelling.scores_by_group(fits, rows, data.groups, source.errors(sheet))
         parts = [(members, slice(None)) for members in labelling.group_members(data.groups)]
     with folder.writing() as create:
         write_table(create(LABELS), with_scores([(sheet.frame, added)], found.notes))

@@ -55,7 +55,8 @@ def compare(mixture: Mixture, source: Input) -> Comparison:
         classes, codes = categories(source.classes(sheet, "truth"), "--truth")
         # As text, since a class is read as a number only in a batch that has no other kind.
         shared = np.array([*(code_of.setdefault(str(name), len(code_of)) for name in classes), -1])
-        parts.append((sheet.rows, np.where(observed(rows), shared[codes], -1), mixture.predict(rows)))
+        labels = mixture.predict(rows, errors=source.errors(sheet))
+        parts.append((sheet.rows, np.where(observed(rows), shared[codes], -1), labels))
     numbers, codes, labels = map(np.concatenate, zip(*parts, strict=True))
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in code_of)
     found = confusion(np.array([*map(int if whole else str, code_of), None], object)[codes], labels)
