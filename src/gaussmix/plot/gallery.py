@@ -46,6 +46,10 @@ def overview(
         _add_line(gallery, scene, data, sample_weight, truth)
     else:
         _add_planes(gallery, scene)
+    if isinstance(fit, Fit) and fit.provenance.noisy:
+        gallery.pop("qq", None)
+        for figure in gallery.values():
+            figure.set_label(f"{figure.get_label()} The mixture is of the true values, so the rows spread wider.")
     if truth is not None:
         every_row = scene.bounds is None and scene.kept is ...
         table = agreement.confusion(truth, scene.labels if every_row else mixture.predict(data))

@@ -16,6 +16,7 @@ from ..tables.censoring import ABOVE, BELOW, spelt
 from .binning import bars, choose_edges
 from .framing import report_strays
 from .lettering import write
+from .recorded import Recorded
 from .scene import Scene
 from .style import (
     COLOURS,
@@ -104,7 +105,7 @@ def draw_histogram(ax: Axes, line: Scene, edges: Floats, piles: Sequence[_Pile] 
     margin = 0.04 * np.ptp(ends)
     ax.set_xlim(min(ends) - margin, max(ends) + margin)
     if line.mixture:
-        peak, curve = _draw_curves(ax, line.mixture, bin_width)
+        peak, curve = _draw_recorded(ax, line.recorded) if line.recorded else _draw_curves(ax, line.mixture, bin_width)
         entries = curve + entries
         tallest = np.clip(peak, tallest, 2 * tallest) if tallest else peak
     ax.set_ylim(0, 1.08 * tallest or 1)
@@ -179,6 +180,15 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
         total += floor
     (summed,) = ax.plot(x, total, color=INK, linewidth=pen)
     return max(total.max(), stems.max(initial=0)), [(summed, "mixture")]
+
+
+def _draw_recorded(ax: Axes, recorded: Recorded) -> tuple[float, list[Entry]]:
+    x, heights = recorded.curves(*ax.get_xlim())
+    for own, colour in zip(heights, COLOURS[component_styles(recorded.mixture)], strict=False):
+        ax.fill_between(x, own, color=colour, alpha=0.25, linewidth=0)
+        ax.plot(x, own, color=colour, linewidth=2)
+    (summed,) = ax.plot(x, heights.sum(axis=0), color=INK, linewidth=1)
+    return heights.sum(axis=0).max(), [(summed, "mixture, as recorded")]
 
 
 def _draw_thresholds(ax: Axes, mixture: Mixture) -> list[Entry]:

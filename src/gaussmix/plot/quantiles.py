@@ -34,7 +34,7 @@ def qq(
         middle = np.linspace(0, len(values) - 1, _MOST_POINTS // 2).astype(int)
         chosen = np.unique(np.concatenate([tail - 1, middle, len(values) - tail]))
         values, shares = values[chosen], shares[chosen]
-    expected = mixture.ppf(shares)
+    expected = line.recorded.quantiles(shares, values[0], values[-1]) if line.recorded else mixture.ppf(shares)
     ax = prepare(ax, "quantile of the mixture", line.name(0))
     ax.plot(expected, values, "o", color=COLOURS[0], markersize=5 if len(values) < 200 else 3, markeredgewidth=0)
     ends = [min(expected[0], values[0]), max(expected[-1], values[-1])]

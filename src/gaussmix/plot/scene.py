@@ -1,6 +1,6 @@
 """A plot's arguments as checked rows and a mixture."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from ..sources.opening import in_memory
 from ..sources.source import Reading
 from ..tables.table import find_columns
 from ..verbs.selection import Selection
+from .recorded import Recorded
 from .style import component_styles
 
 Model = Fit | Mixture | Selection
@@ -37,6 +38,8 @@ class Scene:
     """(n, 2), for intervals."""
     kept: Any = ...
     """A mask of the user's rows that these are, or `...` for all."""
+    recorded: Recorded | None = None
+    """For a truncated fit."""
     _columns: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
@@ -53,7 +56,9 @@ class Scene:
             raise GaussmixError("Pass one model (a Fit, a Mixture or a Selection) and one table of data.")
         mixture = None if model is None else mixture_of(model)
         if data is not None:
-            return cls._with_rows(mixture, data, sample_weight, mixture.columns if mixture else _names_in(columns))
+            scene = cls._with_rows(mixture, data, sample_weight, mixture.columns if mixture else _names_in(columns))
+            fit = model.best if isinstance(model, Selection) else model
+            return replace(scene, recorded=Recorded.of(fit)) if isinstance(fit, Fit) else scene
         if mixture is None or sample_weight is not None:
             raise GaussmixError(_NO_ROWS)
         return cls(mixture, np.empty((0, mixture.d)), mixture.columns)
@@ -134,6 +139,7 @@ class Scene:
             None if self.weights is None else self.weights[kept],
             self.bounds,
             kept,
+            self.recorded and self.recorded._replace(column=chosen[0]),
         )
 
     @property
