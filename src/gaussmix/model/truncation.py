@@ -27,6 +27,8 @@ class Truncation(NamedTuple):
     @classmethod
     def parse(cls, given: Any, names: tuple[str, ...] | None, d: int) -> "Truncation | None":
         """From one pair of bounds for all columns, or a dict of some."""
+        if given is None:
+            return None
         bounds = np.tile([[-np.inf], [np.inf]], d)
         for column, pair in pairs_of(given).items():
             bounds[:, slice(None) if column is None else find_columns(names, d, [column])] = np.c_[list(pair)]
