@@ -100,6 +100,13 @@ def test_the_three_step_analyses_do_not_take_the_rows_for_exact():
         gm.classification(gm.fit(rows, start=TRUTH, steps=1, errors=errors.tolist()), rows)
 
 
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_units_do_not_matter(unit):
+    _, rows, errors = measured(200, True)
+    fit, other = gm.fit(rows, 2, errors=errors), gm.fit(rows * unit, 2, errors=errors * unit**2)
+    np.testing.assert_allclose(other.mixture.sds / unit, fit.mixture.sds, atol=1e-4)
+
+
 def test_weights_are_repeats():
     _, rows, errors = measured(200, True)
     weights = np.arange(200) % 3

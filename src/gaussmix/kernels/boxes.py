@@ -20,7 +20,7 @@ from .records import Box, Densities
 LEAST_MASS = 1e-280
 _FAR = 8.3  # sds, beyond which a tail is lost in the rounding of 1
 END = 37.0  # sds, which stand for infinity
-_STEPS = {1: 1 / 24, 2: 1 / 4, 3: 1 / 2}  # of the tanh-sinh rule, by the number of columns that need nodes
+_STEPS = {1: 1 / 24, 2: 1 / 4, 3: 1 / 3}  # of the tanh-sinh rule, by the number of columns that need nodes
 _SOBOL_BITS = 12
 _SMOOTH = 3  # one in so many of the nodes serves two columns that are not strongly correlated
 _LOWER, _UPPER, _MASS, _Z, _PULL, _NODE = range(6)  # the rows of `Box.path`

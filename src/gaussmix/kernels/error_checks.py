@@ -38,9 +38,9 @@ class ErrorSums(NamedTuple):
 
 
 def errors_of_columns(columns: Integers, batch: Batch) -> Batch:
-    return (
-        batch if batch.errors is None or not batch.errors.size else batch._replace(errors=_block(batch.errors, columns))
-    )
+    if batch.errors is None or batch.errors.size == 0:
+        return batch
+    return batch._replace(errors=_block(batch.errors, columns))
 
 
 def _block(stored: Floats, columns: Integers) -> Floats:
@@ -97,7 +97,8 @@ def _find_flaw(check: _Check) -> int:
                 if not math.isnan(values[i] + values[c]):
                     if not abs(row[c]) + abs(variance) < _LARGEST:
                         return _UNKNOWN
-                    if not (row[c] - errors[c, i]) ** 2 <= _SLACK**2 * abs(variance * errors[c, c]):
+                    unit = math.sqrt(abs(variance)) * math.sqrt(errors[c, c]) + 1e-300
+                    if not abs(row[c] - errors[c, i]) <= _SLACK * unit:
                         return _ASYMMETRIC
                     entry = row[c]
                     for a in range(c):
@@ -105,7 +106,7 @@ def _find_flaw(check: _Check) -> int:
                     line[c] = entry / factor[c, c]
                     pivot -= line[c] * entry
                     total[i, c] += weight * row[c]
-                    overlap += 2 * row[c] ** 2 / (variance * errors[c, c] + 1e-300)
+                    overlap += 2 * (row[c] / unit) ** 2
             line[i] = 1.0
             if not math.isnan(values[i]):
                 if not variance < _LARGEST:

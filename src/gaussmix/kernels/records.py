@@ -30,7 +30,7 @@ VECTOR = Shape(1, 1)
 CHUNK = Shape(1, CHUNK_VECTORS)
 CHUNK_LANES = CHUNK_VECTORS * HOST.vector_bytes // 8  # of float64
 PAD = 4  # spare rows or entries, so that the last block of a loop may overrun
-BOX_NODES = (0, 1, 100, 600, 1500, 4096)  # about, by the number of bounded columns
+BOX_NODES = (0, 1, 100, 600, 4096)  # about, by the number of bounded columns
 _SLAB = 384  # rows of float64; a quarter of it is still a multiple of every host's chunk
 
 

@@ -40,10 +40,8 @@ def _outside_own(mixture: Composition, batch: Batch, scores: Floats, tail: float
     pending, trials = np.flatnonzero(~np.isnan(batch.values).all(axis=1)), 16
     most = min(_OUTSIDE / tail / 5, _MOST_CELLS / batch.errors[0].size / 10)
     while len(pending):
-        shares = []
-        for rows in np.array_split(
-            pending, min(len(pending) * trials * batch.errors[0].size // _CELLS_TOGETHER + 1, len(pending))
-        ):
+        shares, step = [], max(_CELLS_TOGETHER // (trials * batch.errors[0].size), 1)
+        for rows in np.split(pending, range(step, len(pending), step)):
             like = batch.take(rows.repeat(trials))
             drawn = whole.columns.to_user(measured(whole.components, len(like.values), generator, like.errors, None)[0])
             theirs = mixture.score(like._replace(values=np.where(np.isnan(like.values), np.nan, drawn)), "log_density")

@@ -144,6 +144,7 @@ class Survey(Subject):
             self._check_spread(k)
         family = self._suited(family)
         check_size(family, k, self.d)
+        upright = isinstance(family, LowRank) or self.truncation  # a tilted box would reach beyond the bounds
         return Problem(
             family,
             k,
@@ -152,9 +153,7 @@ class Survey(Subject):
             self.cells,
             self.resolution,
             options.ridge,
-            (self._upright_noise if isinstance(family, LowRank) or self.truncation else self._noise)
-            if options.noise
-            else None,
+            (self._upright_noise if upright else self._noise) if options.noise else None,
             options.prior.resolve(family, k, *self.moments(family.storage.name)) if options.prior else None,
             options.constraints.resolve(k, self.d, family, options.noise) if options.constraints else None,
             self.slopes,

@@ -51,7 +51,7 @@ def complete(model: Model, statistics: Statistics, current: Parameters) -> None:
         add_multiple(sums, count - expected - pull, flat(box.slopes), len(flat(box.slopes)))
         rows = max(count, expected) + pull + 1e-300
         shift = (sums[len(sums) + SHIFT] + abs(count - expected - pull) * box.shift) / rows
-        # The least that keeps the covariance positive definite wherever the rows are.
+        # Enough to keep the covariance positive definite wherever the rows are.
         whole = rows * (1 + math.sqrt(shift) + shift)
         if pull:
             whole += recording.stiffness * box.shift * (1 + box.shift / 2)
