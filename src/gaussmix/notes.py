@@ -39,6 +39,24 @@ class LeftOut(Note):
     """Names rows or columns that are not part of the data."""
 
 
+class Row(str):
+    """A row's place among the data, which the command replaces by its number in the file."""
+
+    place: int
+
+    @classmethod
+    def at(cls, place: Any) -> Self:
+        row = cls(f"Row {place}")
+        row.place = int(place)
+        return row
+
+
+def renumbered(text: Any, number: Callable[[int], int]) -> Any:
+    if isinstance(text, Note):
+        return Note(*(renumbered(part, number) for part in text.parts))
+    return f"Row {number(text.place)}" if isinstance(text, Row) else text
+
+
 def worded(text: str | Option, word: Callable[[Option], str]) -> str:
     """A note as plain text, with `word` for each of its options."""
     if isinstance(text, Note):

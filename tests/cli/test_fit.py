@@ -161,3 +161,22 @@ def test_a_summary_does_not_build_the_matrices_of_a_diagonal_model(command, monk
     assert np.shape(command.json(line)["covariances"]) == (2, 4, 4)
     monkeypatch.setattr(gm.Mixture, "covariances", property(lambda _: pytest.fail("They take k × d × d numbers.")))
     assert "VVI" in command(line).stdout
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("flags", ["--transform log", "--truncation 0,", "--errors e"])
+def test_a_refusal_numbers_the_row_as_the_file_does(command, monkeypatch, flags, large):
+    monkeypatch.setattr("gaussmix.cli.inputs.is_large", lambda path: large)
+    monkeypatch.setattr("gaussmix.tables.text.BLOCK_BYTES", 2000)
+    lines = [f"{1.5 + i * 7 % 101},0.1" if i != 700 else "-2.5," for i in range(900)]
+    Path("rows.csv").write_text("\n".join(["# a title", "x,e", *lines]))
+    assert "Row 703, column 'x'" in command.refusal(f"fit rows.csv -k 1 --columns x {flags}")
+
+
+def test_flags_for_tails_transforms_and_rank(command):
+    found = command.json("fit penguins.csv -k 3 --distribution t --df 5 --transform body_mass_g=log")
+    assert (found["df"], found["transform"]["names"]) == ([5] * 3, [None, None, None, "log"])
+    assert 3000 < found["medians"][0][3] < 6000
+    assert len(command.json("fit coins.csv -k 2 --distribution normal,t --transform none,asinh")["candidates"]) == 4
+    found = command.json("fit penguins.csv -k 2 --covariance lowrank --rank 2")
+    assert (found["rank"], found["covariances"], np.shape(found["loadings"])) == (2, None, (2, 4, 2))

@@ -180,3 +180,8 @@ def test_a_value_outside_the_domain_is_named(transform, value, remedy):
 def test_refusals(options, cause):
     with pytest.raises(gm.GaussmixError, match=cause):
         gm.fit(FRAME, 2, **options)
+
+
+def test_outliers_lie_on_both_sides_of_the_transformed_scale():
+    mixture = gm.Mixture(means=[0], sds=1, transform="log")
+    assert mixture.outliers([-1, 0.01, 0.2, np.nan, 5, 100]).tolist() == [True, True, False, False, False, True]

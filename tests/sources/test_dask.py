@@ -226,3 +226,10 @@ def test_predictions_become_a_column(client):
     np.testing.assert_array_equal(frame.assign(label=fit.predict(frame)).compute()["label"], fit.predict(FRAME))
     with pytest.raises(gm.GaussmixError, match="no column named 'c'"):
         fit.predict(frame[["a", "b"]])
+
+
+@pytest.mark.parametrize("options", [{"distribution": "t", "transform": "asinh"}, {"covariance": "lowrank", "rank": 1}])
+def test_tails_transforms_and_low_rank_on_workers(options, client):
+    start = gm.fit(ROWS[::50], 2, **options)
+    there, here = (gm.fit(rows, start=start, steps=2, **options) for rows in (uneven(ROWS), ROWS))
+    assert there.loglik == pytest.approx(here.loglik, rel=1e-10)

@@ -230,3 +230,12 @@ def test_a_folder_whose_files_differ_is_refused(tmp_path):
     FRAME[20_000:].rename({"a": "z"}).write_parquet(tmp_path / "1.parquet")
     with pytest.raises(gm.GaussmixError, match="cannot be read"):
         gm.fit(tmp_path, 3)
+
+
+@pytest.mark.parametrize(
+    "options", [{"distribution": "t"}, {"transform": "power"}, {"covariance": "lowrank", "rank": 1}]
+)
+def test_tails_transforms_and_low_rank_stream(options, tmp_path, readings):
+    rows = np.exp(ROWS[::3] / 10)
+    path = write(pl.DataFrame(rows, schema=["a", "b", "c"]), tmp_path, "parquet")
+    assert gm.fit(path, 2, **options).loglik == pytest.approx(gm.fit(rows, 2, **options).loglik, abs=1e-3)

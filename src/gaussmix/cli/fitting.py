@@ -29,7 +29,7 @@ def run_fit(flags: Mapping[str, Any]) -> None:
             raise GaussmixError("--certainty sets the grey zone of one column. Choose it with --columns.")
         if flags["columns"] and job.start_columns and set(job.start_columns) != set(source.columns):
             raise GaussmixError(f"The start is a model of {listing(job.start_columns)}. Leave out --columns.")
-        with source.opened(job.threads) as data:
+        with source.opened(job.threads) as data, source.numbering_rows():
             found = (_fit_many if job.many else _fit_one)(job, flags, source, data, folder, title)
 
     show(found.as_json() if flags["json"] else found.as_text())

@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import GaussmixError
 from ..fields import Given, all_named, given_in, is_wide
 from ..intervals import Intervals
+from ..notes import renumbered
 from ..sources.files import FileSource, is_large
 from ..tables import Table
 from ..tables.files import Sheet, scan
@@ -91,6 +92,22 @@ class Input:
     @property
     def loaded(self) -> bool:
         return self.sheets is not self._scan
+
+    @contextmanager
+    def numbering_rows(self, sheet: Sheet | None = None, first: int = 0) -> Iterator[None]:
+        """An error names a row as the file does. The rows are all of them, or those of a sheet from `first`."""
+
+        def number(place: int) -> int:
+            for part in self.sheets if sheet is None else [sheet]:
+                if first + place < len(part.rows):
+                    break
+                place -= len(part.rows)
+            return int(part.rows[first + place])
+
+        try:
+            yield
+        except GaussmixError as error:
+            raise GaussmixError(renumbered(error.note, number)) from None
 
     @contextmanager
     def opened(self, threads: int) -> Iterator[Data]:

@@ -11,7 +11,7 @@ from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrices, Matrix, Vector, first_stored, flat, stored
 from ..errors import GaussmixError
-from ..notes import Option
+from ..notes import Option, Row
 from .batch import Batch
 
 _SLACK = 1e-5  # in a correlation, which may have been rounded
@@ -74,8 +74,8 @@ def checked_errors(batch: Batch, names: tuple[str, ...] | None, first_row: int =
     check.total, check.floor, check.factor = np.zeros((height, d)), np.full(d, np.inf), np.zeros((height, d))
     flaw = _find_flaw(check)
     if flaw == _UNKNOWN:
-        cell = f"Row {first_row + check.row}, {column_name(names, check.column)}"
-        raise GaussmixError(f"{cell} has a value, but its error is missing or too large. Give both, or neither.")
+        cell = Row.at(first_row + check.row), f", {column_name(names, check.column)}"
+        raise GaussmixError(*cell, " has a value, but its error is missing or too large. Give both, or neither.")
     if flaw:
         needed = "symmetric" if flaw == _ASYMMETRIC else "positive semi-definite"
         raise GaussmixError(f"The error covariance of row {first_row + check.row} is not {needed}. Check its entries.")

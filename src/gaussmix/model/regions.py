@@ -20,6 +20,11 @@ _CELLS_TOGETHER = 1 << 20
 
 def outside(mixture: Composition, batch: Batch, coverage: float, known: KnownEdges) -> NDArray[np.bool_]:
     """Whether each row's density is below that at the region's edge in its observed columns. Adds to `known`."""
+    if transform := mixture.columns.transform:  # in the user's units, no value would be too close to 0
+        batch.refuse_infinities(mixture.columns.names)
+        excluded = transform.excludes(batch).any(axis=1)
+        inside = batch._replace(values=np.where(excluded[:, None], np.nan, batch.values))
+        return excluded | outside(mixture.untransformed, transform.applied(inside), coverage, known)
     scores, tail, missing = mixture.score(batch, "log_density"), 1 - coverage, np.isnan(batch.values)
     if batch.errors is not None:
         return _outside_own(mixture, batch, scores, tail)
@@ -43,7 +48,7 @@ def _outside_own(mixture: Composition, batch: Batch, scores: Floats, tail: float
         shares, step = [], max(_CELLS_TOGETHER // (trials * batch.errors[0].size), 1)
         for rows in np.split(pending, range(step, len(pending), step)):
             like = batch.take(rows.repeat(trials))
-            drawn = whole.columns.to_user(measured(whole.components, len(like.values), generator, like.errors, None)[0])
+            drawn = measured(whole.components, len(like.values), generator, like.errors, None)[0]
             theirs = mixture.score(like._replace(values=np.where(np.isnan(like.values), np.nan, drawn)), "log_density")
             shares.append((theirs.reshape(-1, trials) <= scores[rows, None]).mean(axis=1))
         result[pending] = (lower := np.concatenate(shares)) < tail

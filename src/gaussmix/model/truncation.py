@@ -10,7 +10,7 @@ from ..checks import Floats, Integers, column_name
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
 from ..kernels.boxes import box_masses
-from ..notes import Option
+from ..notes import Note, Option, Row
 from ..tables.table import find_columns
 from .columns.transform import Transform
 from .components import Components
@@ -62,17 +62,15 @@ class Truncation(NamedTuple):
         if len(rows := rows[~np.isnan(batch.values[rows]).all(axis=1)]) == 0:
             return
         row, place = rows[0], wrong[rows[0]].argmax()
-        cell, value = (
-            f"Row {first_row + row}, {column_name(names, self.columns[place])}",
-            batch.values[row, self.columns[place]],
-        )
+        column = self.columns[place]
+        cell, value = Note(Row.at(first_row + row), f", {column_name(names, column)} is "), batch.values[row, column]
         if np.isnan(value):
-            raise GaussmixError(f"{cell} is missing, but ", Option("truncation"), " bounds it. Leave such rows out.")
-        found = f"{cell} is {value:.10g}"
+            raise GaussmixError(cell, "missing, but ", Option("truncation"), " bounds it. Leave such rows out.")
+        found: str = Note(cell, f"{value:.10g}")
         if batch.intervals is not None:
             found = "An interval runs from {:.10g} to {:.10g}".format(*batch.intervals[row])
         allowed = " records only values from {:.10g} to {:.10g}. ".format(*self.bounds[:, place])
-        raise GaussmixError(f"{found}, but ", Option("truncation"), allowed, "Widen the bounds, or leave the row out.")
+        raise GaussmixError(found, ", but ", Option("truncation"), allowed, "Widen the bounds, or leave the row out.")
 
     def clipped(self, batch: Batch) -> Batch:
         """An interval stands for its part within the bounds."""

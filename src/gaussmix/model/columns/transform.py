@@ -9,7 +9,7 @@ from ...checks import Floats, Integers, column_name, finite_array
 from ...errors import GaussmixError
 from ...intervals import Intervals
 from ...kernels.batch import Batch
-from ...notes import Note, Option
+from ...notes import Note, Option, Row
 from ...tables.table import find_columns
 
 Curve = Callable[[Floats, Floats, Floats], Floats]  # of the values, and their columns' scales and powers
@@ -133,10 +133,8 @@ class Transform(NamedTuple):
         if not (outside := self.excludes(batch)).any():
             return
         row, c = map(int, np.unravel_index(outside.argmax(), outside.shape))
-        name, found = (
-            str(self.names[c]),
-            f"Row {first_row + row}, {column_name(columns, c)} is {batch.values[row, c]:g}",
-        )
+        name, cell = str(self.names[c]), f", {column_name(columns, c)} is {batch.values[row, c]:g}"
+        found: str = Note(Row.at(first_row + row), cell)
         if batch.intervals is not None:
             low, high = batch.intervals[row]
             found = (
@@ -145,7 +143,7 @@ class Transform(NamedTuple):
                 else f"An interval runs from {low:g} to {high:g}"
             )
         needs = "between 0 and 1" if KINDS[name].upper < np.inf else "above 0"
-        raise GaussmixError(f"{found}, and the {name} transform needs values {needs}. ", KINDS[name].remedy)
+        raise GaussmixError(found, f", and the {name} transform needs values {needs}. ", KINDS[name].remedy)
 
     def formula(self, c: int) -> str:
         name, scale, power = self.names[c], self.scales[c], self.powers[c]
