@@ -74,6 +74,30 @@ def test_groups_are_found_under_stronger_factors_that_all_share():
     assert gm.confusion(classes, gm.fit(rows, 5, covariance="lowrank").predict(rows)).ari > 0.95
 
 
+def under_shared_factors(n, d, df=None):
+    random, groups = np.random.default_rng(n), np.arange(n) % 4
+    offsets = random.normal(size=(n, d)) + random.normal(size=(n, 4)) @ random.normal(size=(4, d))
+    offsets *= np.sqrt(df / random.chisquare(df, (n, 1))) if df else 1
+    return random.normal(0, 0.5, (4, d))[groups] + offsets, groups
+
+
+@pytest.mark.parametrize(("n", "d", "df"), [(120, 800, None), (120, 800, 3), (600, 200, 3)])
+def test_heavy_tails_do_not_collapse_on_to_the_factors(n, d, df):
+    rows, groups = under_shared_factors(n, d, df)
+    fit = gm.fit(rows, 4, covariance="lowrank", distribution="t")
+    assert (fit.mixture.rank, fit.converged) == (4, True)
+    assert gm.confusion(groups, fit.predict(rows)).ari > 0.85
+
+
+@pytest.mark.parametrize("options", [{"noise": True}, {"distribution": "t"}])
+def test_an_outlier_claims_no_factor(options):
+    rows, groups = under_shared_factors(400, 200)
+    rows[0] *= 20 * np.random.default_rng(0).normal(size=200)
+    fit = gm.fit(rows, 4, covariance="lowrank", **options)
+    assert fit.mixture.rank == 4
+    assert gm.confusion(groups, fit.predict(rows)).ari > 0.95
+
+
 def test_no_square_matrix_is_made(tmp_path):
     random, d = np.random.default_rng(0), 6000
     rows = naive.groups(0, [20, 20], [[0] * d, [1] * d])[0] + random.normal(size=(40, 2)) @ random.normal(size=(2, d))

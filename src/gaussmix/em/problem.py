@@ -63,6 +63,16 @@ class Problem(NamedTuple):
         return self.family.least_rows(self.span)
 
     @property
+    def least_df(self) -> float:
+        """With heavier tails, the rows that the factors can pass through exactly would draw the noise to 0.
+
+        This is Kent and Tyler's (1991) condition, for twice as many such rows.
+        """
+        rank, rows = self.family.rank, self.n * self.stands_for
+        share = 2 * self.k * (rank + 1) / rows if rank else 0
+        return (share * self.d - rank) / (1 - share) if share < 1 else math.inf
+
+    @property
     def parameter_count(self) -> int:
         k, d = self.k, self.d
         weights, means, covariances = (binding.estimated for binding in self.bindings) if self.bindings else (k, k, k)

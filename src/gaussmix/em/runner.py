@@ -155,7 +155,10 @@ class Runner:
         if problem.family.spherical and problem.d > 1:  # a sphere is resolved by its finest column
             self._resolution = np.full((problem.d, SD + 1), problem.resolution[:, FINEST].min())
         if problem.tails:
-            model.equal_tails, (model.least_tail, model.most_tail) = problem.tails.equal, problem.tails.bounds
+            model.equal_tails, (model.least_tail, model.most_tail) = (
+                problem.tails.equal,
+                problem.tails.bounds(problem.least_df),
+            )
         if problem.errors or problem.truncation:
             set_recording(run, problem)
         set_noise(run.densities, problem.noise)

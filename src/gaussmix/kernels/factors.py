@@ -83,9 +83,10 @@ def fill_from_factors(sweep: Sweep, j: int, start: int, stop: int, first: int, g
     Leaves in `gaps.regressions` how each missing cell follows the scores of the observed ones.
     """
     basis, missing, filled = sweep.densities.basis, sweep.gaps.missing, sweep.tile.altered
+    # `lost` is the basis in the missing columns, and `kept` the precision that the scores have without those.
     kept, regressions, (rank, d) = sweep.gaps.kept, sweep.gaps.regressions, sweep.gaps.lost.shape
     noise_precisions, lost = sweep.densities.precision_diagonals[j], sweep.gaps.lost
-    row, scores = sweep.tile.box[0], sweep.tile.box[1]
+    row, scores = sweep.tile.box[0], sweep.tile.box[1]  # free, since low rank is never pruned
     for a in range(rank):
         for m in range(gaps):
             lost[a, m] = basis[j * rank + a, missing[first + m]]

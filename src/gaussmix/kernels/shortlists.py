@@ -86,7 +86,7 @@ def _keep_listed(sweep: Sweep) -> None:
 @routine
 def _score_group(sweep: Sweep, lists: _Lists, group: int) -> None:
     load_tile(sweep.rows, sweep.tile, group * GROUP, min((group + 1) * GROUP, sweep.rows.count))
-    copy(lists.leads[group], sweep.tile.ceilings)
+    copy(lists.leads[group], sweep.tile.ceilings)  # where `_keep_listed` looks
     find_log_densities(sweep)
 
 
@@ -117,7 +117,7 @@ def _review(sweep: Sweep, lists: _Lists, first: int, last: int) -> None:
                 second = choose(score, top, top, choose(score, second, score, second))
                 best, top = choose(score, top, j, best), choose(score, top, score, top)
             store(tile.top, t, top)
-            store(tile.scale, t, best * k + runner_up)
+            store(tile.scale, t, best * k + runner_up)  # scratch until the posteriors are found
         for t in range(tile.count):
             lists.keys[tile.ids[t]] = int(tile.scale[t])
         for i in range(tile.live_components):

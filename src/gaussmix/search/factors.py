@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks import Floats, Integers
 from ..em.problem import Problem
+from ..em.regulariser import GROUP
 from ..em.resolution import measure_resolution
 from ..kernels.batch import Batch
 from ..kernels.records import Cells
@@ -27,12 +28,13 @@ _ROUNDS, _FIRST_RANK = 3, 5
 _SPHERING = (0, 0.5, 1)  # strong factors that all groups share hide them, unless the axes are given equal spread
 _PILOT = Effort(patience=4, budget=1e10, stops_if_evident=True)
 _FIRST_STEPS, _LIFTING_STEPS = 20, 2  # from a partition: on the axes, and in all columns
-_SHARE_LEFT = 0.05  # of the effort, for all columns, with their gaps and any constraints
+_SHARE_LEFT = 0.05  # of the effort, for all columns, with any constraints
 
 
 class _Refinement(Search):
     def plan(self, effort: float, share: float = 1) -> Effort:
-        return super().plan(effort, share * _SHARE_LEFT)
+        """Moves here would mostly gain by passing factors through wild rows. Only constraints call for them."""
+        return super().plan(effort, share * _SHARE_LEFT * bool(self.problem.bindings))
 
 
 def new_search(problem: Problem, sample: Sample, seed: int, threads: int = 1, effort: float = 1) -> Search:
@@ -41,7 +43,7 @@ def new_search(problem: Problem, sample: Sample, seed: int, threads: int = 1, ef
         return Search(problem, sample, seed, threads)
     step = sample.count // max(_ROWS, _ROWS_PER_COMPONENT * problem.k)
     some = sample.thinned(step) if step > 1 and sample.batch.labels is None else sample
-    problem, start = _factored(problem, _searched_parts(problem, some, seed, threads, effort))
+    problem, start = _factored(problem, _searched_parts(problem, _tamed(some), seed, threads, effort))
     search = _Refinement(problem, some, seed, threads)
     search.follow([start], max_steps=_LIFTING_STEPS)
     return search
@@ -54,8 +56,21 @@ def with_factors(problem: Problem, sample: Sample, start: Components) -> tuple[P
         return problem, start
     if rank and family.rank in (0, rank):
         return _with_rank(problem, rank), start
-    problem, fresh = _factored(problem, Spectra.of(problem, sample, _labels(start, sample.batch)))
+    problem, fresh = _factored(problem, Spectra.of(problem, _tamed(sample), _labels(start, sample.batch)))
     return problem, start._replace(law=start.law.at(start.law.means, fresh.law.covariances))
+
+
+def _tamed(sample: Sample) -> Sample:
+    """Rows with no near neighbour count for less, or each would claim an axis of its own."""
+    if sample.count <= GROUP:
+        return sample
+    rows = sample.fill(sample.batch.values) - sample.centre
+    others = rows[:: 1 + sample.count // _ROWS]
+    distances = (others**2).sum(axis=1) - 2 * rows @ others.T
+    remoteness = np.partition(distances, GROUP, axis=1)[:, GROUP] + (rows**2).sum(axis=1)
+    typical = max(np.median(remoteness), 1e-9 * remoteness.mean(), 1e-300)
+    weights = sample.batch.frequencies * typical / np.maximum(remoteness, typical)
+    return Sample(sample.batch._replace(weights=weights), sample.incomplete, sample.resolution)
 
 
 def _with_rank(problem: Problem, rank: int) -> Problem:
@@ -74,7 +89,7 @@ def _searched_parts(problem: Problem, sample: Sample, seed: int, threads: int, e
 
     def pilot(sphering: float) -> Integers:
         sphered = scores / scores.std(axis=0) ** sphering
-        spheres = _projected(problem._replace(tails=None), BY_CODE["EII"], sample, sphered, seed, 1)
+        spheres = _projected(problem, BY_CODE["EII"], sample, sphered, seed, 1)
         spheres.explore(_PILOT._replace(patience=_PILOT.patience * effort))
         return _labels(spheres.best.components, spheres.sample.batch)
 
@@ -108,7 +123,7 @@ def _principal_scores(problem: Problem, sample: Sample) -> Floats:
 def _projected(problem: Problem, family: Family, sample: Sample, scores: Floats, seed: int, threads: int) -> Search:
     resolution = measure_resolution(scores[:500], None, exact=True)
     rows = Sample(sample.batch._replace(values=scores, sums=None), False, resolution, projected=True)
-    plain = Problem(family, problem.k, rows.d, rows.n, Cells.EXACT, resolution, tails=problem.tails)
+    plain = Problem(family, problem.k, rows.d, rows.n, Cells.EXACT, resolution)
     return Search(plain, rows, seed, threads)
 
 

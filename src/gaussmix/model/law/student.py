@@ -76,10 +76,9 @@ class Tails(NamedTuple):
     def option(self) -> float | str | None:
         return "equal" if self.equal else self.fixed
 
-    @property
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self, least_df: float) -> tuple[float, float]:
         """Of 1 over the degrees of freedom."""
-        return 1 / (self.fixed or MOST_DF), 1 / (self.fixed or _LEAST_ESTIMATE)
+        return 1 / (self.fixed or MOST_DF), 1 / (self.fixed or min(max(least_df, _LEAST_ESTIMATE), MOST_DF))
 
     def parameter_count(self, k: int) -> int:
         return 0 if self.fixed else 1 if self.equal else k
@@ -93,7 +92,7 @@ class Tails(NamedTuple):
 
 def parse_df(df: Any, k: int) -> Floats:
     array = finite_array(df, "The degrees of freedom")
-    if array.shape not in [(), (k,)] or array.min() < _LEAST_DF or array.max() > 2 * MOST_DF:
+    if array.shape not in [(), (k,)] or array.min() < _LEAST_DF or array.max() > 2 * MOST_DF:  # conditioning adds to it
         raise GaussmixError(f"df must be a number from {_LEAST_DF:g} to {MOST_DF:,.0f}, or one for each component.")
     return np.broadcast_to(array, k).copy()
 
