@@ -112,8 +112,8 @@ def test_powers_on_more_rows_than_the_search_sees():
 def test_some_columns_with_gaps():
     rows = pd.DataFrame(naive.with_gaps(0, FRAME.to_numpy(), 0.1), columns=FRAME.columns).assign(same=3.0)
     mixture = gm.fit(rows, 2, transform={"a": "log", "same": "log"}).mixture
-    plain = gm.fit(logs := rows.assign(a=np.log(rows["a"]), same=np.log(3)), 2).mixture
-    assert_allclose(mixture.logpdf(rows), plain.logpdf(logs) - logs["a"].fillna(0) - np.log(3), atol=1e-4)
+    plain = gm.fit(logs := rows.assign(a=np.log(rows["a"])), 2).mixture
+    assert_allclose(mixture.logpdf(rows), plain.logpdf(logs) - logs["a"].fillna(0), atol=1e-4)
     assert_allclose(mixture.impute(rows)[:, 0], np.exp(plain.impute(logs)[:, 0]), rtol=1e-4)
     assert_allclose(mixture.condition({"a": np.e}).weights, plain.condition({"a": 1}).weights, atol=1e-5)
     assert_allclose(mixture.marginal("a").ppf(0.3), np.exp(plain.marginal("a").ppf(0.3)), rtol=1e-4)
@@ -135,6 +135,40 @@ def test_select_compares_transforms(data, best, k):
     choice = gm.select(data, range(1, 5), transform=[None, "log", "power"])
     assert (choice.table[0]["transform"], choice.best.k) == (best, k)
     assert (data > 0).all() or "above 0" in choice.rejected["V", 2, "normal", "log"]
+
+
+@pytest.mark.parametrize("constant", [0, 1e-3, 1000])
+def test_a_constant_column_plays_no_part_in_the_choice(constant):
+    values = naive.groups(0, [300, 300], [10.0, 15.0], 1)[0].reshape(-1, 1)
+    plain, padded = (
+        gm.select(rows, 2, covariance="full", transform=[None, "log", "power"]).best
+        for rows in (values, np.c_[values, np.full(600, constant)])
+    )
+    assert (padded.mixture.transform, padded.bic) == (None, pytest.approx(plain.bic))
+
+
+def test_a_copy_adds_nothing_to_the_likelihood_and_fills_gaps():
+    rows = FRAME.to_numpy()[:, ::2]
+    copied = np.c_[rows, 1000 * rows[:, 0]]
+    copied[::7, 0] = np.nan
+    fit = gm.fit(copied, 2, transform="log")
+    assert fit.loglik == pytest.approx(gm.fit(rows, 2, transform="log").loglik)
+    assert fit.loglik == pytest.approx(fit.mixture.logpdf(copied).sum())
+
+
+@pytest.mark.parametrize("transform", ["log", "asinh", "power", {"a": "log"}])
+def test_a_total_that_the_transform_would_bend_is_refused(transform):
+    with pytest.raises(gm.GaussmixError, match=r"total.* follow from .*'a'.*'c'.*bend"):
+        gm.fit(FRAME[["a", "c"]].assign(total=FRAME["a"] + FRAME["c"]), 2, transform=transform)
+
+
+def test_a_note_tells_of_a_start_that_loses_its_transform():
+    assert "add transform" in gm.fit(FRAME, start=gm.fit(FRAME, 2, transform={"a": "log"})).notes[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tails_are_not_taken_for_skew(seed):
+    assert not gm.fit(np.random.default_rng(seed).standard_t(2, (1000, 3)), 3).notes
 
 
 def test_each_column_gets_its_own_transform():

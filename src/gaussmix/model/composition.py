@@ -172,7 +172,8 @@ class Composition:
         inside = ~transform.excludes(batch).any(axis=1)
         scores, batch = np.full(len(inside), -np.inf), batch if inside.all() else batch.take(np.flatnonzero(inside))
         if inside.any():
-            scores[inside] = self.untransformed.score(transform.applied(batch), wanted) + transform.log_jacobians(batch)
+            scores[inside] = self.untransformed.score(transform.applied(batch), wanted)
+            scores[inside] += self.columns.log_jacobians(batch)
         return scores
 
     def denoise(self, batch: Batch) -> Floats:

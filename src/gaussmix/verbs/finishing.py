@@ -43,7 +43,7 @@ def run_on_all_rows(
     start: Components,
     stopping: Stopping,
     watch: Watcher | None = None,
-    entropy: float = -1,
+    entropy: float | None = None,
 ) -> Outcome:
     """With the `entropy` of a row's posteriors at the start, the run may rehearse on cheaper rows."""
     profile, simple = survey.profile, stopping.plain and problem.cells == Cells.EXACT
@@ -53,7 +53,7 @@ def run_on_all_rows(
     while True:
         with lend_runner(problem) as runner:
             rehearsal = Rehearsal(survey, problem, runner, start, stopping)
-            if entropy >= 0 and not traces:
+            if entropy is not None and not traces:
                 rehearsal.run(entropy, watch)
             outcome = runner.run(problem, rows, rehearsal.start, rehearsal.stopping, watch, float32)
         if outcome.status != EMPTIED:

@@ -28,7 +28,7 @@ from .limits import check_size
 from .options import Options
 from .powers import with_best_powers
 from .progress import Progress, Report, reporting
-from .starting import starting_point
+from .starting import dropped_from, starting_point
 from .survey import Survey
 
 
@@ -166,6 +166,7 @@ def fit_source(
     else:
         problem, first = with_factors(problem, survey.sample, starting_point(survey, problem, resumable or start))
         outcome = run_on_all_rows(survey, problem, first, options.stopping_for(problem), watch)
+        notes += dropped_from(start, options)
     solved = Solved(survey, problem, outcome)
     solved = with_best_powers(solved, searching) if survey.powers else solved
     result = as_fit(*solved, classes, start is not None, notes + ("Resumed from the checkpoint.",) * bool(resumable))

@@ -117,7 +117,8 @@ def _curvatures(solved: Solved) -> Floats:
     parts, transform = Composition(solved.outcome.components, solved.survey.columns), _transform(solved)
     law, columns = parts.wide_law, transform.estimated
     unit = np.abs(transform.scales + transform.powers * (law.means - transform.scales))  # of y, for each unit of log x
-    return 1.5 * solved.survey.n * (parts.mixing.weights @ np.minimum(law.sds / unit, 2) ** 2)[columns].clip(1e-6)
+    log_sds = law.sds / np.maximum(unit, law.sds / 2)
+    return 1.5 * solved.survey.n * (parts.mixing.weights @ log_sds**2)[columns].clip(1e-6)
 
 
 def _gradient(solved: Solved) -> Floats:

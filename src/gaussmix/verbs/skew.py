@@ -9,6 +9,7 @@ from .survey import Subject
 
 _ROWS, _COLUMNS = 1000, 5  # that are examined
 _WIDER = 1.4  # times the sd of a component, for one that is its tail
+_LONGER = 1.5  # times the lower half of the bulk, for an upper half that is skewed
 _LEAST_GAIN = 0.08  # for each row; as from the logs of lognormal values that vary by a third
 
 
@@ -28,7 +29,9 @@ def skew_notes(subject: Subject, components: Components) -> list[str]:
 
 
 def _straightening(values: Floats) -> str | None:
-    positive = values.min() > 0
+    (low, middle, high), positive = np.quantile(values, [0.05, 0.5, 0.95]), values.min() > 0
+    if high - middle <= _LONGER * (middle - low):  # logs would also gain by drawing in outliers
+        return None
     lifted = values if positive else np.hypot(values, np.quantile(np.abs(values[values != 0]), 0.25))
     moved = np.log(lifted if positive else lifted + values)
     gain = np.log(values.std() / moved.std()) - np.log(lifted).mean()

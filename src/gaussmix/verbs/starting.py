@@ -1,5 +1,7 @@
 """A user's start, on the modelled columns and their scale."""
 
+from typing import Any
+
 import numpy as np
 
 from ..checks import Floats, plural
@@ -9,7 +11,8 @@ from ..model.columns.transform import Transform
 from ..model.components import Components
 from ..model.law.normal import Normal
 from ..model.mixture import Mixture
-from ..notes import Option
+from ..notes import Note, Option
+from .options import Options
 from .survey import Survey
 
 
@@ -36,6 +39,16 @@ def starting_point(survey: Survey, problem: Problem, start: Mixture | np.ndarray
     if start.transform is not transform:
         law = _carried(law, centres, start.transform, transform)
     return Components(mixing.as_start(problem.noise), law if kept is None else law.marginal(kept))
+
+
+def dropped_from(start: Any, options: Options) -> tuple[str, ...]:
+    """A start gives only values. The model is always the one that the options name."""
+    if not isinstance(start, Mixture):
+        return ()
+    dropped = {Option("distribution", "t"): start.df is not None and not options.tails}
+    dropped[Option("transform")] = bool(start.transform and not options.transform)
+    cause = "The start's model is not this fit's. To keep it, add "
+    return tuple(Note(cause, option, ".") for option in dropped if dropped[option])
 
 
 def _on_scale(centres: Floats, transform: Transform | None) -> Floats:

@@ -28,7 +28,7 @@ from .dependence import find_set_aside, informed_sample, rows_to_detect
 from .limits import check_size, check_values
 from .options import Options
 from .recording import modelled_bounds, resolved, with_errors, within_bounds
-from .transforming import transformed
+from .transforming import chosen_transform, refuse_bent_relations, total_log_jacobian
 
 _SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
 _ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
@@ -78,9 +78,8 @@ class Survey(Subject):
         """
         self.given_source, self.options = source, options
         source, truncation = within_bounds(source, options.truncation)
-        source, transform, self.log_jacobian = transformed(
-            source, options.transform, earlier.transform if earlier else None
-        )
+        recorded, transform = source, chosen_transform(source, options.transform, earlier)
+        source = source.changed(transform.applied) if transform else source
         self.profile = profile = source.profile()
         check_values(source, profile)
         source, self.errors = with_errors(source, profile)
@@ -111,6 +110,9 @@ class Survey(Subject):
         aside = self._set_aside(earlier if same_scale else None, np.asarray(drawn.values, np.float64), glance)
         self.columns, self.kept = Columns(source.names, aside, transform), aside.kept if aside else None
         self.notes += self.columns.summary()
+        self.log_jacobian = total_log_jacobian(recorded, self.columns)
+        if transform and transform is not options.transform and relations and self.width > 1 and self._narrows:
+            refuse_bent_relations(recorded, self.columns)
         self.slopes: Floats = NO_SLOPES
         if aside:
             if profile.incomplete and aside.related.any():
@@ -191,6 +193,10 @@ class Survey(Subject):
             )
         if rank >= self.d:
             raise GaussmixError(Option("rank"), f" must be less than the {self.d} columns that vary, not {rank}.")
+        if rank and self.profile.rows <= rank + 1:
+            raise GaussmixError(
+                Option("rank", rank), f" would fit all {self.profile.rows} rows exactly. Use a lower one."
+            )
         if len(self.slopes):
             raise GaussmixError("Low-rank covariances cannot use a total of columns that have gaps. Leave it out.")
         return family._replace(rank=rank)
@@ -257,12 +263,18 @@ class Survey(Subject):
             drawn = concatenate([drawn, self.source.distinct_rows(self.profile, k)])
         return drawn, min(len(first_of_each(drawn)), k)
 
-    def _set_aside(self, earlier: Mixture | None, values: Floats, glance: Batch) -> SetAside | None:
+    @property
+    def _narrows(self) -> bool:
+        """Whether columns may be set aside: not if the user has given values for all of them."""
         options, constraints, prior = self.options, self.options.constraints, self.options.prior
         values_given = constraints and any(
             part is not None for part in (constraints.means, constraints.sds, constraints.covariances)
         )
-        if options.ridge is not None or values_given or (prior and (prior.mean is not None or prior.scale is not None)):
+        prior_given = prior and (prior.mean is not None or prior.scale is not None)
+        return options.ridge is None and not values_given and not prior_given
+
+    def _set_aside(self, earlier: Mixture | None, values: Floats, glance: Batch) -> SetAside | None:
+        if not self._narrows:
             return None
         # The gaps between values shrink as rows are added, and the answer must not depend on the sample's size.
         spacing = self.resolution[:, TYPICAL] * min(len(glance.values) / min(self.profile.rows, _SEARCH_ROWS), 1)

@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, column_name
+from ..em.resolution import TYPICAL, measure_resolution
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
+from ..model.columns.columns import Columns
 from ..model.columns.transform import Transform
+from ..model.mixture import Mixture
 from ..notes import Option
 from ..sources.source import Source
+from .dependence import find_set_aside, rows_to_detect
 from .limits import check_values
 
 _ROWS = 2000  # from which scales and first powers are taken
@@ -18,23 +22,42 @@ _FIRST_POWERS = np.arange(-2, 2.1, 0.25)
 _MOST_POWERS = 100  # each costs a pass over the rows, at every step
 
 
-def transformed(source: Source, given: Any, earlier: Transform | None) -> tuple[Source, Transform | None, float]:
-    """Also the log Jacobian of all rows. An `earlier` transform of the same kinds keeps its scales and powers."""
+def chosen_transform(source: Source, given: Any, earlier: Mixture | None) -> Transform | None:
+    """An `earlier` fit's transform of the same kinds keeps its scales and powers."""
     transform = Transform.parse(given, source.names, source.width)
-    if transform is None:
-        return source, None, 0.0
+    if transform is None or isinstance(given, Transform):
+        return transform
     if len(transform.estimated) > _MOST_POWERS:
         limit = f"Powers can be estimated for at most {_MOST_POWERS} columns. Name some, or use "
         raise GaussmixError(limit, Option("transform", "log"), ".")
-    if not isinstance(given, Transform):
-        profile = source.profile()
-        check_values(source, profile)
-        source.map(partial(_refuse_outside, transform, source.names, np.cumsum([0, *profile.lengths])))
-        if earlier and earlier.names == transform.names:
-            transform = earlier
-        elif {"asinh", "power"} & set(transform.names):
-            transform = _suited(transform, source.sample(profile, _ROWS, 0))
-    return source.changed(transform.applied), transform, sum(source.map(partial(_log_jacobian, transform)))
+    check_values(source, profile := source.profile())
+    if source.width > 1:  # a constant has no shape to mend
+        names = tuple(np.where(profile.lowest < profile.highest, transform.names, None))  # type: ignore[call-overload]
+        transform = transform._replace(names=names) if any(names) else transform
+    source.map(partial(_refuse_outside, transform, source.names, np.cumsum([0, *profile.lengths])))
+    if earlier and earlier.transform and earlier.transform.names == transform.names:
+        return earlier.transform
+    scaled = {"asinh", "power"} & {*transform.names}
+    return _suited(transform, source.sample(profile, _ROWS, 0)) if scaled else transform
+
+
+def total_log_jacobian(source: Source, columns: Columns) -> float:
+    return sum(source.map(partial(_log_jacobian, columns))) if columns.transform else 0.0
+
+
+def refuse_bent_relations(source: Source, columns: Columns) -> None:
+    """A total lies on a curved surface once transformed, and components would do nothing but tile that surface."""
+    profile, straight = source.profile(), columns.set_aside.columns if columns.set_aside else ()
+    rows = np.asarray(source.sample(profile, max(_ROWS, rows_to_detect(source.width)), 0).values, np.float64)
+    spacing = measure_resolution(rows, None, False, profile.highest - profile.lowest)[:, TYPICAL]
+    found = find_set_aside(profile, rows, spacing * min(len(rows) / profile.rows, 1), dependent_too=True)
+    for column, slopes in zip(found.columns, found.slopes, strict=True) if found else ():
+        if found and slopes.any() and column not in straight:
+            parents = ", ".join(column_name(source.names, c) for c in found.kept[slopes != 0])
+            raise GaussmixError(
+                f"The values of {column_name(source.names, column)} follow from {parents}, by a linear relation that "
+                "the transform would bend. Leave out one of these columns."
+            )
 
 
 def _suited(transform: Transform, batch: Batch) -> Transform:
@@ -74,6 +97,6 @@ def _refuse_outside(transform: Transform, names: Any, starts: Any, index: int, b
     transform.refuse_outside(batch, names, int(starts[index]))
 
 
-def _log_jacobian(transform: Transform, index: int, batch: Batch) -> float:
+def _log_jacobian(columns: Columns, index: int, batch: Batch) -> float:
     weights = batch.frequencies
-    return float(weights @ np.where(weights > 0, transform.log_jacobians(batch), 0))
+    return float(weights @ np.where(weights > 0, columns.log_jacobians(batch), 0))

@@ -71,6 +71,16 @@ class Columns(NamedTuple):
     def to_user(self, values: Floats) -> Floats:
         return self.transform.inverse(values) if self.transform else values
 
+    def log_jacobians(self, batch: Batch) -> Floats:
+        """What each row's log density gains in the user's units. Only the modelled columns have a density."""
+        transform, aside = self.transform, self.set_aside
+        if transform and aside:
+            values = batch.values
+            if aside.has_gaps(values).any():
+                values = transform.inverse(aside.informed(transform.applied(batch)).values)
+            transform, batch = transform.take(aside.kept), batch._replace(values=values[:, aside.kept])
+        return transform.log_jacobians(batch) if transform else np.zeros(len(batch.values))
+
     def informed(self, batch: Batch) -> Batch:
         if self.set_aside is None or not self.set_aside.has_gaps(batch.values).any():
             return batch

@@ -36,7 +36,7 @@ def _inverse_box_cox(y: Floats, scale: Floats, power: Floats) -> Floats:
 
 
 _USE_ASINH = Note(
-    "Use ", Option("transform", "asinh"), ", which takes any value, or give it as an interval such as <1."
+    "Give it as an interval such as <1, or fit with ", Option("transform", "asinh"), ", which takes any value."
 )
 KINDS = {
     "log": _Kind(lambda x, *_: np.log(x), lambda y, *_: np.exp(y), lambda x, *_: -np.log(x), 0, remedy=_USE_ASINH),
@@ -97,7 +97,8 @@ class Transform(NamedTuple):
     @property
     def domain(self) -> Floats:
         """The lower and upper ends, (2, d)."""
-        return np.array([KINDS[name or "asinh"][3:5] for name in self.names], np.float64).T
+        ends = [(KINDS[name].lower, KINDS[name].upper) if name else (-np.inf, np.inf) for name in self.names]
+        return np.array(ends, np.float64).T
 
     @property
     def estimated(self) -> Integers:
