@@ -159,3 +159,36 @@ def test_the_histogram_has_a_bar_for_each_side(fit):
     assert (ax.get_xscale(), ax.get_title("right")) == ("log", "")
     assert f"<3: {round(600 * below)} rows" in [text.get_text() for text in ax.get_legend().get_texts()]
     assert list(gm.plot.overview(fit, [*CELLS, None]))[:3] == ["histogram", "qq", "uncertainty"]
+
+
+@pytest.mark.parametrize(("seed", "cell"), [(1, "<3"), (2, "<3"), (1, ">3000")])
+def test_a_wholly_censored_component_has_its_rows_and_no_false_precision(seed, cell):
+    cells = [cell] * 400 + [f"{value:.1f}" for value in np.random.default_rng(seed).lognormal(4.5, 0.7, 500)]
+    fit, limit, hidden = gm.fit(cells, 2, transform="log"), float(cell[1:]), int(cell[0] == ">")
+    assert fit.mixture.classify([cell, 90]).tolist() == [hidden, 1 - hidden]
+    errors = gm.bootstrap(fit, cells, 19)
+    cuts = gm.cutoffs(errors)
+    assert (cuts.thresholds[0] - limit) * (1 - 2 * hidden) > -1e-9
+    assert np.isnan([cuts.lower.thresholds, cuts.grey_from, errors.se.thresholds, errors.se.means[hidden]]).all()
+    assert (errors.se.means[1 - hidden] > 0) & (errors.se.weights > 0).all()
+    x, y = gm.plot.histogram(fit, cells, ax=FittedFigure(SIZE).add_subplot()).lines[0].get_data()
+    assert y[(np.exp(x) - limit) * (1 - 2 * hidden) < 0].max() < 0.01
+
+
+def test_the_bars_between_two_limits_are_at_their_height():
+    values = drawn(8000)
+    cells = reported(values[:4000], 3) + reported(values[4000:], 10)
+    ax = gm.plot.histogram(TRUTH, cells, bins=[3, 5, 10, 150], ax=FittedFigure(SIZE).add_subplot())
+    bars, below, _ = (patch.get_data().values * np.diff(patch.get_data().edges) for patch in ax.patches)
+    assert [*below, *bars] == pytest.approx(np.diff([0, *TRUTH.cdf([3, 5, 10, 150])]), abs=0.015)
+
+
+def test_a_censored_cell_ends_at_a_truncation_and_takes_no_errors():
+    values = VALUES[VALUES > 2]
+    fit = gm.fit(reported(values), 2, transform="log", truncation=(2, np.inf))
+    weights, means, sds = fit.mixture.weights, fit.mixture.means[:, 0], fit.mixture.sds[:, 0]
+    lost = fit.mixture.cdf(2)
+    recorded = (masses(weights, means, sds, values).sum(axis=1) - lost * (values < LOW)) / (1 - lost)
+    assert fit.loglik == pytest.approx(np.log(recorded).sum())
+    with pytest.raises(gm.GaussmixError, match="errors needs measured values"):
+        gm.fit(CELLS, 2, errors=np.ones(600))

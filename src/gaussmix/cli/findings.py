@@ -73,7 +73,7 @@ def of_one(
         document["bootstrap"] = _bootstrap_document(errors)
     if _has_cutoffs(fit):
         (cuts,) = cutoffs_of_each([errors or fit], certainty)
-        sections["Cut-offs"], document["cutoffs"] = cuts.summary(), _cutoffs_document(cuts)
+        sections["Cut-offs"], document["cutoffs"] = without_notes(cuts.summary()), _cutoffs_document(cuts)
     return Findings(sections, distinct(notes), document)
 
 

@@ -13,6 +13,7 @@ from ..errors import GaussmixError
 from ..model.columns.transform import Transform
 from ..model.mixture import Mixture
 from ..tables.censoring import ABOVE, BELOW, spelt
+from ..verbs.hidden import beside, unmeasured
 from .binning import bars, choose_edges
 from .framing import report_strays
 from .lettering import write
@@ -57,7 +58,8 @@ def histogram(
 ) -> Axes:
     """The histogram of one column, with each component's curve, their sum and, in one dimension, the thresholds.
 
-    Censored rows are a hatched bar beyond their limit, whose area is their share.
+    Censored rows are a hatched bar beyond their limit, whose area is their share. Those with a limit further in are
+    shared among the bars beyond it.
 
     Args:
         column: a name or a position; the first by default.
@@ -69,7 +71,7 @@ def histogram(
     piles = _piles(original, line)
     edges = _edges(line, bins, transform, piles)
     ax = prepare(ax, line.name(0), f"density on the {transform.names[0]} scale" if transform else "density")
-    left_out, entries = draw_histogram(ax, line, edges, piles)
+    left_out, entries = draw_histogram(ax, _redistributed(line, piles), edges, piles)
     report_strays(
         ax, left_out, "beyond the bars" if line.bounds is None or piles else "in open intervals or beyond the bars"
     )
@@ -79,7 +81,7 @@ def histogram(
             _name_peaks(ax, line.mixture)
     in_user_units(ax, transform)
     if original.mixture and scene.d == 1 and original.mixture.k <= _MOST_NAMED:
-        entries += _draw_thresholds(ax, original.mixture)
+        entries += _draw_thresholds(ax, original.mixture, *_unmeasured(line, piles))
     legend(ax, entries)
     return ax
 
@@ -99,13 +101,18 @@ def draw_histogram(ax: Axes, line: Scene, edges: Floats, piles: Sequence[_Pile] 
         width = max(min(share / tallest if tallest else np.inf, np.ptp(edges) / 3), bin_width)
         ends.append(start + pile.side * width)
         bar = ax.stairs([share / width], sorted([start, ends[-1]]), fill=True, facecolor="white", **_HATCHED)
-        entries.append((bar, f"{pile.label}: {plural(float(f'{count:.6g}'), 'row')}"))
+        entries.append((bar, pile.label))
         tallest, left_out = max(tallest, share / width), left_out - count
     left_out *= left_out > 1e-9 * line.counts.sum()
     margin = 0.04 * np.ptp(ends)
     ax.set_xlim(min(ends) - margin, max(ends) + margin)
     if line.mixture:
-        peak, curve = _draw_recorded(ax, line.recorded) if line.recorded else _draw_curves(ax, line.mixture, bin_width)
+        hidden, limits = _unmeasured(line, piles)
+        spans = np.where(hidden[:, None], limits, [-np.inf, np.inf])
+        if line.recorded:
+            peak, curve = _draw_recorded(ax, line.recorded, spans)
+        else:
+            peak, curve = _draw_curves(ax, line.mixture, bin_width, spans)
         entries = curve + entries
         tallest = np.clip(peak, tallest, 2 * tallest) if tallest else peak
     ax.set_ylim(0, 1.08 * tallest or 1)
@@ -121,8 +128,35 @@ def _piles(original: Scene, line: Scene) -> list[_Pile]:
         if (rows := np.isinf(line.bounds[:, open_end]) & np.isfinite(line.bounds[:, 1 - open_end])).any():
             limits = np.unique(original.bounds[rows, 1 - open_end])
             label = " to ".join(dict.fromkeys(spelt(limit, side) for limit in limits[[0, -1]]))
+            label += f": {plural(float(f'{line.counts[rows].sum():.6g}'), 'row')}"
             piles.append(_Pile(side, side * (side * line.bounds[rows, 1 - open_end]).max(), rows, label))
     return piles
+
+
+def _redistributed(line: Scene, piles: list[_Pile]) -> Scene:
+    """As in Kaplan and Meier's estimate, a row with an inner limit is shared among those known to lie beyond it."""
+    if not piles:
+        return line
+    assert line.bounds is not None
+    counts = np.array(line.counts, float)
+    for pile in piles:
+        near_ends = (pile.side * line.bounds).min(axis=1)
+        inner = pile.rows & (near_ends < pile.side * pile.limit)
+        order = np.lexsort((~inner, near_ends))
+        ordered = counts[order]
+        from_here = ordered[::-1].cumsum()[::-1]
+        growth = np.divide(from_here, np.roll(from_here, -1), out=np.ones(len(order)), where=inner[order])
+        counts[order] = np.where(inner[order], 0, ordered * growth.cumprod())
+    return replace(line, weights=counts)
+
+
+def _unmeasured(line: Scene, piles: Sequence[_Pile]) -> tuple[Any, Floats]:
+    """A mask of the components whose shape beyond the limits is arbitrary, and those limits."""
+    ends = {BELOW: -np.inf, ABOVE: np.inf} | {pile.side: pile.limit for pile in piles}
+    limits = np.array([ends[BELOW], ends[ABOVE]])
+    if not piles:
+        return np.zeros(line.model.k, bool), limits
+    return unmeasured(line.model.composition.univariate("histogram"), limits, line.counts.sum()), limits
 
 
 def _edges_between(line: Scene, piles: list[_Pile]) -> Floats:
@@ -155,19 +189,24 @@ def _edges(line: Scene, bins: Any, transform: Transform | None, piles: list[_Pil
     return transform.forward(edges[:, None])[:, 0] if transform else edges
 
 
-def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, list[Entry]]:
+def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float, spans: Floats) -> tuple[float, list[Entry]]:
+    """Each component is drawn within its span."""
     univariate = mixture.composition.univariate("histogram")
     weights, means, sds = univariate[:3]
     colours = COLOURS[component_styles(mixture)[:-1]]
     # A point mass has no curve that would fit the page: it is a stem as tall as the bar that it would fill.
-    wide = sds > bin_width / 20
+    wide = (sds > bin_width / 20) | np.isfinite(spans).any(axis=1)
     stems = weights[~wide] / bin_width
     if len(stems):
         ax.vlines(means[~wide], 0, stems, colors=colours[~wide].tolist(), linewidth=2)
         ax.scatter(means[~wide], stems, color=colours[~wide], zorder=3)
 
     offsets = np.linspace(-4, 4, 81) if mixture.df is None else np.sinh(np.linspace(-6, 6, 241))
-    heights, own = univariate.take(wide).heights, means[wide, None] + sds[wide, None] * offsets
+    own = (means[wide, None] + sds[wide, None] * offsets).clip(spans[wide, :1], spans[wide, 1:])
+
+    def heights(x: Floats) -> Floats:
+        return _within(spans[wide], x, univariate.take(wide).heights(x))
+
     pen = 1 if mixture.k <= _MOST_NAMED else 0.35
     curves = list(np.stack([own, heights(own)], axis=-1))
     ax.add_collection(PolyCollection(curves, facecolors=colours[wide], alpha=0.25), autolim=False)
@@ -182,8 +221,9 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float) -> tuple[float, l
     return max(total.max(), stems.max(initial=0)), [(summed, "mixture")]
 
 
-def _draw_recorded(ax: Axes, recorded: Recorded) -> tuple[float, list[Entry]]:
+def _draw_recorded(ax: Axes, recorded: Recorded, spans: Floats) -> tuple[float, list[Entry]]:
     x, heights = recorded.curves(*ax.get_xlim())
+    heights[: len(spans)] = _within(spans, x, heights[: len(spans)])
     for own, colour in zip(heights, COLOURS[component_styles(recorded.mixture)], strict=False):
         ax.fill_between(x, own, color=colour, alpha=0.25, linewidth=0)
         ax.plot(x, own, color=colour, linewidth=2)
@@ -191,8 +231,13 @@ def _draw_recorded(ax: Axes, recorded: Recorded) -> tuple[float, list[Entry]]:
     return heights.sum(axis=0).max(), [(summed, "mixture, as recorded")]
 
 
-def _draw_thresholds(ax: Axes, mixture: Mixture) -> list[Entry]:
-    cuts = mixture.thresholds()
+def _within(spans: Floats, x: Floats, heights: Floats) -> Floats:
+    return heights * ((spans[:, :1] <= x) & (x <= spans[:, 1:]))
+
+
+def _draw_thresholds(ax: Axes, mixture: Mixture, hidden: Any, limits: Floats) -> list[Entry]:
+    univariate, cuts = mixture.composition.univariate("histogram"), mixture.thresholds()
+    cuts = np.where(beside(univariate, hidden), cuts.clip(*univariate.to_user(limits)), cuts)
     cuts = cuts[~np.isnan(cuts)]
     low, high = ax.get_xlim()
     digits = 4 + int(np.log10(max(np.abs(cuts).max(initial=0) / (high - low), 1)))

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..checks import Floats, number
 from ..display import Listing, Summarised
 from ..errors import GaussmixError
-from ..model.law.separation import Separation, separations
+from ..model.law.separation import Separation, separation_within, separations
+from ..model.law.univariate import CERTAINTY
 from ..model.mixture import Mixture
 from ..notes import Note
 from ..results import Fit
 from .bootstrap import Bootstrap, percentiles
-from .hidden import Hidden
+from .hidden import Hidden, arbitrary
 from .selection import Selection
-
-CERTAINTY = 0.95
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -89,8 +89,14 @@ def cutoffs_of_each(
     for model, estimate in zip(models, estimates, strict=True):
         fit = _fit(model)
         notes = tuple(note for note in fit.provenance.notes if isinstance(note, Hidden)) if isinstance(fit, Fit) else ()
+        unknown: Any = False
+        if notes and isinstance(fit, Fit):
+            _, unknown, limits = arbitrary(fit)
+            moved = np.array(separation_within(fit.mixture.composition.univariate("cutoffs"), limits, certainty))
+            moved[Separation._fields.index("grey_from") :] = np.nan
+            estimate = Separation._make(np.where(unknown, moved, estimate))
         if isinstance(model, Bootstrap):
-            samples = np.swapaxes(separations(model.univariates, certainty), 0, 1)
+            samples = np.where(unknown, np.nan, np.swapaxes(separations(model.univariates, certainty), 0, 1))
             ends = zip(*(percentiles(values, level) for values in samples), strict=True)
             results.append(Cutoffs(*estimate, certainty, notes, level, *map(Separation._make, ends)))
         else:

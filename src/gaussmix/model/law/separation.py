@@ -41,12 +41,22 @@ def separations(mixtures: Sequence[Univariate], certainty: float) -> list[Separa
             cuts = np.array([one._replace(transform=None).thresholds() for one in ordered])
             stack = _Stack.of(ordered)
             found = np.stack([stack.separation(j, cuts[:, j], certainty) for j in range(k - 1)], axis=-1)
-            for place, (cut, sensitivity, specificity, low, high, share) in zip(
-                some, found.swapaxes(0, 1), strict=True
-            ):
-                cut, low, high = map(mixtures[place].to_user, (cut, low, high))
-                results[place] = Separation(cut, sensitivity, specificity, low, high, share)
+            for place, fields in zip(some, found.swapaxes(0, 1), strict=True):
+                results[place] = _in_user_units(mixtures[place], fields)
     return [results[place] for place in range(len(mixtures))]
+
+
+def separation_within(mixture: Univariate, limits: Floats, certainty: float) -> Separation:
+    """With any threshold that lies beyond these limits, which are on the model's scale, moved to them."""
+    ordered = mixture.take(np.argsort(mixture.means, kind="stable"))
+    cuts, stack = ordered._replace(transform=None).thresholds().clip(*limits), _Stack.of([ordered])
+    return _in_user_units(mixture, np.hstack([stack.separation(j, cuts[[j]], certainty) for j in range(len(cuts))]))
+
+
+def _in_user_units(mixture: Univariate, fields: Floats) -> Separation:
+    cut, sensitivity, specificity, low, high, share = fields
+    cut, low, high = map(mixture.to_user, (cut, low, high))
+    return Separation(cut, sensitivity, specificity, low, high, share)
 
 
 class _Stack(NamedTuple):

@@ -12,6 +12,7 @@ from ..columns.transform import Transform
 from ..mixing.noise import Noise
 from .inversion import inverse
 
+CERTAINTY = 0.95
 _BLOCK = 1 << 14
 _MOST_CELLS = 1 << 21
 _REACH = 39  # sds, beyond which a density underflows
@@ -64,24 +65,35 @@ class Univariate(NamedTuple):
         return self.to_user(np.array([_crossing(*ranked[j : j + 2]) for j in range(len(order) - 1)]))
 
     def classify(self, values: Floats) -> Integers:
+        order, cuts = self._sides()
+        ends, labels = np.append(cuts, np.inf), np.array([*order, -1])  # NaN sorts after infinity
+        return _by_block(lambda block: labels.take(ends.searchsorted(block)), values)
+
+    def _sides(self) -> tuple[list[int], Floats]:
         """Cuts the line at the thresholds. A component that never prevails between its neighbours gets no part."""
         order = [int(j) for j in np.argsort(self.means, kind="stable")]
         while True:
             kept = self.take(order)
             cuts = kept.thresholds()
             if not np.isnan(cuts).any():
-                break
+                return order, cuts
             pair = int(np.isnan(cuts).argmax())
             del order[pair + int(kept.heights(kept.means[:, None])[pair : pair + 2].argmin())]
-        ends, labels = np.append(cuts, np.inf), np.array([*order, -1])  # NaN sorts after infinity
-        return _by_block(lambda block: labels.take(ends.searchsorted(block)), values)
 
     def classify_between(self, lower: Floats, upper: Floats) -> Integers:
-        """-1 where a threshold lies between the bounds."""
+        """Where a threshold lies between the bounds, the side that holds nearly all their probability, or else -1."""
         labels = self.classify(upper)
         # A threshold belongs to the side below it, but a lower bound is not part of its interval.
         inside = self.classify(np.minimum(np.nextafter(lower, np.inf), upper))
-        return np.where((labels == inside) & (np.isfinite(lower) | np.isfinite(upper)), labels, -1)
+        if (across := labels != inside).any():
+            labels[across] = self._likely_side(lower[across], upper[across])
+        return np.where(np.isfinite(lower) | np.isfinite(upper), labels, -1)
+
+    def _likely_side(self, lower: Floats, upper: Floats) -> Integers:
+        order, cuts = self._sides()
+        ends = self.cdf(np.concatenate([[-np.inf], cuts, [np.inf]]))
+        shares = np.diff(np.clip(ends[:, None], self.cdf(lower), self.cdf(upper)), axis=0)
+        return np.where(shares.max(axis=0) > CERTAINTY * shares.sum(axis=0), np.take(order, shares.argmax(axis=0)), -1)
 
     def mode_count(self) -> int:
         """The modes of the components' density, which all lie between the outer means."""
