@@ -272,7 +272,7 @@ class Mixture(Summarised):
         return self.composition.univariate("thresholds").thresholds()
 
     def classify(self, values: Any) -> Integers:
-        """The component on whose side of the thresholds each value lies; -1 if it is missing, or may lie on either."""
+        """The component on whose side of the thresholds each value lies; -1 if it is missing, or that is in doubt."""
         if is_dask(values):
             return lazily(self.classify, values)
         univariate, batch = self.composition.univariate("classify"), self._batch(values)

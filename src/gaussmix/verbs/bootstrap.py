@@ -25,6 +25,7 @@ from ..search.stack import Stack, flattened
 from ..sources.labels import Classes
 from ..sources.weighting import WeightKind
 from .finishing import run_on_all_rows
+from .hidden import arbitrary
 from .limits import check_memory
 from .options import Options, options_of
 from .replicates import resampler, run_replicates, simulator
@@ -80,13 +81,24 @@ class Bootstrap(Summarised):
     @cached_property
     def se(self) -> Estimates:
         """The standard errors."""
-        return self.samples.apply(lambda values: _where_defined(values, _sd))
+        return self._informative.apply(lambda values: _where_defined(values, _sd))
 
     def interval(self, level: float = 0.95) -> Bounds:
         """Percentile intervals."""
         level = number(level, "level", 0, 1)
-        ends = ((None, None) if values is None else percentiles(values, level) for values in self.samples)
+        ends = ((None, None) if values is None else percentiles(values, level) for values in self._informative)
         return Bounds._make(map(Estimates._make, zip(*ends, strict=True)))
+
+    @cached_property
+    def _informative(self) -> Estimates:
+        """NaN for what the data leave open, since every replicate then stays near the fit."""
+        if self.samples.thresholds is None:
+            return self.samples
+        components, thresholds, _ = arbitrary(self.fit)
+        masks = dict.fromkeys(("means", "sds", "medians"), components[:, None])
+        masks |= {"covariances": components[:, None, None], "thresholds": thresholds}
+        found = {name: values for name in masks if (values := getattr(self.samples, name)) is not None}
+        return self.samples._replace(**{name: np.where(masks[name], np.nan, found[name]) for name in found})
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -148,6 +160,8 @@ def _quantile(values: Floats, share: float) -> Floats:
 def _where_defined(values: Floats, summarise: Callable[[Floats], Any]) -> Floats:
     if not np.isnan(values).any():
         return summarise(values)
+    if values.ndim > 2:
+        return _where_defined(values.reshape(len(values), -1), summarise).reshape(values.shape[1:])
     defined = [column[~np.isnan(column)] for column in values.T]
     return np.array([summarise(column) if len(column) > 1 else np.nan for column in defined])
 

@@ -29,7 +29,7 @@ def run_notes(subject: Subject, outcome: Outcome) -> list[str]:
         notes.append(
             "The rows support no exact maximum, so the fit is regularised: narrow components are held at a floor."
         )
-    return notes + skew_notes(subject, outcome.components) + hidden_notes(subject.intervals, outcome.components)
+    return notes + skew_notes(subject, outcome.components) + hidden_notes(subject, outcome.components)
 
 
 def flaws(subject: Subject, outcome: Outcome) -> list[str]:
