@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 def split_off(data: Any, roles: Given) -> tuple[Any, Given]:
     """The data without the columns that are given by name, and the roles with those columns in the names' place."""
+    check_row_order(data, roles)
     names = all_named(roles)
     if not names:
         return data, roles
@@ -38,6 +40,21 @@ def split_off(data: Any, roles: Given) -> tuple[Any, Given]:
         found = {name: frame.get_column(name).to_native() for name in names}
         rest = frame.drop(names).to_native()
     return rest, _fetched(roles, lambda role, name: found[name])
+
+
+def check_row_order(data: Any, columns: Given) -> None:
+    """Rows are matched by position. Where pandas' labels say otherwise, either may be what the user means."""
+    given = {"the data": data, **columns}
+    indexes = [(name, one.index) for name, one in given.items() if hasattr(one, "iat")]  # which Dask lacks
+    for (first, index), (name, own) in combinations(indexes, 2):
+        if len(own) != len(index) or own.equals(index) or list(own) == list(index):
+            continue
+        labels, others, fresh = set(own), set(index), set(range(len(own)))
+        if labels == others or (labels & others and fresh not in (labels, others)):
+            raise GaussmixError(
+                f"The index of {name} has its rows in another order than that of {first}. Align them with "
+                ".reindex(data.index), or pass .to_numpy() to match the rows by position."
+            )
 
 
 def split_sheet(sheet: "Sheet", roles: Given) -> tuple[Table, Given]:
