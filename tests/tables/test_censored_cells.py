@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from gaussmix import GaussmixError
-from gaussmix.tables import as_censored_table, as_table
+from gaussmix.tables import as_censored_table, as_table, read_table
 from gaussmix.tables.censoring import spelt
 from gaussmix.tables.files import read, scan
 
@@ -138,3 +138,32 @@ def test_a_part_of_a_censored_column_need_not_hold_a_limit():
 def test_bad_cells_in_memory_are_named(data, message):
     with pytest.raises(GaussmixError, match=message):
         as_censored_table(data)
+
+
+@pytest.mark.parametrize("ages", [False, True])
+@pytest.mark.parametrize("cell", ["<3*", "< LOD (3)", "<LOQ=3.0", "less than 3", "Below 3", "'<3", "more than 3"])
+def test_limits_in_other_words(tmp_path, cell, ages):
+    cells = [cell] * 40 + ["4.5", "7", "12.5"] + [cell] * 20
+    rows = [f"{20 + i % 7}," * ages + text for i, text in enumerate(cells)]
+    (path := tmp_path / "d.csv").write_text("\n".join(["age," * ages + "IgG", *rows]))
+    for table in (read_table(path), as_censored_table(cells)):
+        assert table.values[:, -1].tolist() == [3] * 40 + [4.5, 7, 12.5] + [3] * 20
+        assert table.censored[:, -1].sum() == (60 if "more" in cell else -60)
+
+
+@pytest.mark.parametrize("cell", ["neg (<3)", "<3 repeated twice", "< NWG"])
+def test_a_limit_that_cannot_be_read_is_neither_text_nor_missing(tmp_path, cell):
+    cells = ["4.5", "7", "12.5"] + [cell] * 20
+    (path := tmp_path / "d.csv").write_text("age,IgG\n" + "".join(f"{i}.5,{text}\n" for i, text in enumerate(cells)))
+    with pytest.raises(GaussmixError, match="Write just its sign and limit, as in <3, or choose"):
+        read_table(path)
+
+
+def test_a_column_may_be_named_like_a_limit(tmp_path):
+    (path := tmp_path / "d.csv").write_text("country,under 5\nA,1.5\nB,2.5\nC,4\n")
+    assert read_table(path).names == ("under 5",)
+
+
+def test_only_files_are_read():
+    with pytest.raises(GaussmixError, match="path of a file, not a DataFrame"):
+        read_table(pd.DataFrame({"a": [1]}))

@@ -55,3 +55,14 @@ def test_a_cut_file_and_a_missing_extra_are_explained(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(gm.GaussmixError, match=r"gaussmix\[spss\]"):
         gm.read(path)
+
+
+def test_labelled_codes_are_not_taken_for_measurements_in_silence(tmp_path):
+    frame = pd.DataFrame({"x": [0.5, 1.5, 2.5], "sex": [2, 1, 2], "job": [1, 3, 2]})
+    labels = {"sex": {1: "m", 2: "f"}, "job": {1: "a", 2: "b", 3: "c"}}
+    pyreadstat.write_sav(frame, path := tmp_path / "d", variable_value_labels=labels, variable_measure={"job": "scale"})
+    _, table, found = read_with_variables(path, ["job"], None, labelled=["job"])
+    assert table.names == ("x",)
+    assert "'sex' (two labelled categories)" in table.notes[0]
+    assert "categorical=['job']" in found["job"].notes[0]
+    assert "'sex' holds two labelled" in read_with_variables(path, [], None, columns=["x", "sex"])[1].notes[0]

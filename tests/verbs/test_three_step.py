@@ -168,3 +168,19 @@ def test_fits_that_have_nothing_to_correct_are_refused():
     ]:
         with pytest.raises(gm.GaussmixError, match=cause):
             gm.outcome_means(model, frame, outcome)
+
+
+def test_pandas_rows_in_another_order_are_refused_by_name(fit):
+    frame, y = pd.DataFrame(ROWS), pd.Series(Y, name="y")
+    weights = 1 + y.abs().sort_values()
+    for name, call in [
+        ("'y'", lambda: gm.outcome_means(fit, frame, y.sort_values())),
+        ("'b'", lambda: gm.covariate_effects(fit, ROWS, {"a": pd.Series(Z), "b": y.sort_values()})),
+        ("sample_weight", lambda: gm.classification(fit, frame, sample_weight=weights)),
+        ("sample_weight", lambda: gm.fit(frame, 2, sample_weight=weights)),
+        ("labels", lambda: gm.fit(frame, labels=pd.Series(SITE)[::-1])),
+    ]:
+        with pytest.raises(gm.GaussmixError, match=f"index of {name} has its rows in another order"):
+            call()
+    filtered = frame.set_axis(2 * frame.index)
+    assert (gm.outcome_means(fit.mixture, filtered, y).means == gm.outcome_means(fit.mixture, ROWS, Y).means).all()

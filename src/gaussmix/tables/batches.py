@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -108,6 +108,8 @@ class OpenFile(NamedTuple):
     named: bool = True
     notes: tuple[str, ...] = ()
     has_text: bool = True
+    dichotomies: Collection[str] = ()
+    """The columns that hold two codes, both of which the file names."""
 
 
 def open_bytes(origin: Origin) -> BinaryIO:

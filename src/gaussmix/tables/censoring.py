@@ -16,9 +16,14 @@ BELOW, ABOVE = -1, 1
 _BELOW = "<≤≦⩽＜"
 SIGN = rf"=?[{_BELOW}>≥≧⩾＞]=?"  # Polars reads this pattern too
 _SIGNED = re.compile(rf"\s*({SIGN})\s*")
+_UNDER, _OVER = r"less than|lower than|below|under", r"greater than|more than|higher than|above|over"
+_NAME = r"[lum]?lo[dq]|[lm]?[dqr]l|(?:(?:the )?detection )?limit"
+_LEAD = rf"(?:{SIGN}|\b(?:{_UNDER}|{_OVER})\s)\s*"
+LIMIT = re.compile(rf"(?i){_LEAD}(?:(?:{_NAME})\W*)?\W?[0-9]")  # and this one
+_WORDED = re.compile(rf"(?i)\s*'?({_LEAD})(?:(?:{_NAME})\s*[(:=]?\s*)?(.*?)\)?[\s*†‡]*")
 _UNDETECTED_OR_UNDONE = r"ND|nd|N\.D\.?|n\.d\.?"
 _NO_LIMIT = re.compile(
-    rf"(?i:({SIGN}|below|above|under|over)\s*([lum]?lo[dq]|[lm]?[dqr]l|((the )?detection )?limit\b.*|range|min|max)|"
+    rf"(?i:({SIGN}|below|above|under|over)\s*([lum]?lo[dq]|[lm]?[dqr]l|((the )?detection )?limit\b\D*|range|min|max)|"
     rf"b[dq]l|bl?lo?q|blod|(not |non-?|un)detect\w*)|{_UNDETECTED_OR_UNDONE}"
 )
 _MOST_NAMED = 5
@@ -37,6 +42,18 @@ def split_sign(cell: str) -> tuple[int, str]:
 
 def unsigned(cell: str) -> str:
     return split_sign(cell)[1]
+
+
+def respelt(cell: str) -> str:
+    """A cell such as less than 3, < LOD (3) or <3* as <3. Not for headers, where under 5 is a name."""
+    if not (match := _WORDED.fullmatch(cell)):
+        return cell
+    return re.sub(f"(?i){_OVER}", ">", re.sub(f"(?i){_UNDER}", "<", match[1])) + match[2]
+
+
+def mentions_limit(cell: str) -> bool:
+    """Whether a cell has a limit in it, readable or not."""
+    return bool(LIMIT.search(cell) or _SIGNED.match(cell))
 
 
 def lacks_limit(cell: str) -> bool:

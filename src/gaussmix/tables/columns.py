@@ -9,8 +9,8 @@ import polars as pl
 
 from ..errors import GaussmixError
 from ..notes import LeftOut, Note
-from .batches import SAMPLE_ROWS, STATISTIC_ROWS, ReadOptions, option
-from .censoring import SIGN, lacks_limit, split_sign
+from .batches import SAMPLE_ROWS, STATISTIC_ROWS, OpenFile, ReadOptions, option
+from .censoring import LIMIT, lacks_limit, mentions_limit
 from .marks import Marks
 from .numerals import MISSING, Notation
 from .table import in_order, listing, placeholder, positions, unnamed
@@ -36,8 +36,8 @@ class Plan(NamedTuple):
     notes: tuple[str, ...]
 
 
-def make_plan(frames: Iterable[pl.DataFrame], named: bool, options: ReadOptions) -> Plan:
-    samples = _samples(frames, options)
+def make_plan(frames: Iterable[pl.DataFrame], file: OpenFile, options: ReadOptions) -> Plan:
+    samples, named = _samples(frames, options), file.named
     names = list(samples)
     keep = {names[j] for j in positions(names, sorted(set(options.keep)))}
     marks = Marks(samples, options.notation)
@@ -45,6 +45,8 @@ def make_plan(frames: Iterable[pl.DataFrame], named: bool, options: ReadOptions)
 
     if options.columns is None or in_order(names, options.columns) or _have_moved(free, named, marks, options):
         left_out = _leave_out(free, named, marks)
+        if free.keys() - left_out.keys() - set(file.dichotomies):
+            left_out |= {name: "two labelled categories" for name in file.dichotomies if name in free}
         used = [name for name in free if name not in left_out]
         notes = _left_out_notes(left_out)
         if options.columns and len(options.columns) != len(used):
@@ -101,12 +103,12 @@ def _samples(frames: Iterable[pl.DataFrame], options: ReadOptions) -> dict[str, 
 
 def _starts_empty(cells: pl.Series, notation: Notation) -> bool:
     first = cells[0]
-    blank = first is None or notation.is_missing(str(first)) or split_sign(str(first))[0]
+    blank = first is None or notation.is_missing(str(first)) or mentions_limit(str(first))
     return bool(blank) and _unsigned(_present(cells, notation)).is_empty()
 
 
 def _signed(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(rf"^\s*{SIGN}\s*\W?[0-9]")
+    return cells.str.contains(LIMIT.pattern)
 
 
 def _unsigned(cells: pl.Series) -> pl.Series:
@@ -145,6 +147,8 @@ def _content(cells: pl.Series, notation: Notation, guess: bool, named: bool) -> 
     values = floats.to_numpy() if sides is None else floats.to_numpy()[sides == 0]
     values = values[~np.isnan(values)]
     words = [cell for cell in unread if not lacks_limit(cell)] if len(values) else unread
+    if len(np.unique(values)) > len(words):  # then these are results too, and the error will ask for their limits
+        words = [cell for cell in words if not mentions_limit(cell)]
     # Beside bands such as 2-5 and 6-10, <1 is another band. Beside various numbers it is another number.
     censored = np.count_nonzero(sides) if sides is not None and len(np.unique(values)) > len(words) else 0
     if words and (not len(values) or cells.is_in(words).sum() > len(values) + censored):

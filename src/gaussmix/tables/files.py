@@ -3,7 +3,7 @@
 import copy
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +16,7 @@ import polars as pl
 from ..errors import GaussmixError
 from .batches import FileBatch, Origin, ReadOptions, option
 from .binary import Slices
-from .censoring import Sides, Tally, joined, lacks_limit, no_limit_advice, unsigned
+from .censoring import Sides, Tally, joined, lacks_limit, mentions_limit, no_limit_advice
 from .codes import Found, blanked, code_notes, find_codes, suspects
 from .columns import Plan, make_plan
 from .footer import without_footer, without_statistics
@@ -57,11 +57,11 @@ class Sheet:
             parts.append(values[:, 0])
         return np.concatenate(parts, dtype=np.float64)
 
-    def labels(self, name: str) -> np.ndarray:
+    def labels(self, name: str, missing_labels: Collection[str] = MISSING_LABELS) -> np.ndarray:
         """A kept column as objects: ints if all are plain whole numbers, else strings; None where missing."""
         self._require(name)
         cells = pl.concat(batch.frame[name].cast(pl.String) for batch in self._batches()).str.strip_chars()
-        missing = cells.str.to_lowercase().is_in(MISSING_LABELS) | cells.is_in(self._plan.marks.notation(name).na)
+        missing = cells.str.to_lowercase().is_in(missing_labels) | cells.is_in(self._plan.marks.notation(name).na)
         cells = cells.set(missing.fill_null(True), None).str.normalize("NFC")
         if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})(\.0+)?$").all():
             cells = cells.str.replace(r"\.0+$", "").cast(pl.Int64)
@@ -83,7 +83,7 @@ class Scan:
             self._file = open_file(origin, options)
             # Any batch may be the last, and a sample can spare a few rows.
             samples = (body for batch in self._file.batches(()) for body in self._body([batch], []))
-            self._plan = make_plan((body.checked().frame for body in samples), self._file.named, options)
+            self._plan = make_plan((body.checked().frame for body in samples), self._file, options)
         self.used = tuple(self._plan.used)
         self.names = self.used if unnamed(options.columns) else tuple(options.columns or ())
         self.width = len(self.used)
@@ -239,9 +239,9 @@ def _bad_cell(batch: FileBatch, name: str, row: int, notation: Notation) -> Gaus
     if lacks_limit(cell):
         return GaussmixError(found, no_limit_advice(cell, as_missing))
     wanted = f"number in {notation.unit}" if notation.unit else "finite number"
-    remedies: list[Any] = ["Correct it, "]
+    remedies: list[Any] = ["Write just its sign and limit, as in <3, " if mentions_limit(cell) else "Correct it, "]
     if Notation().is_measured(notation.bare(cell)):
         remedies += ["name the decimal mark with ", option("decimal"), ", "]
-    if unsigned(cell) == cell:
+    if not mentions_limit(cell):
         remedies += ["treat it as missing with ", as_missing, ", "]
     return GaussmixError(found, f"is not a {wanted}. ", *remedies, "or choose with ", option("columns"), ".")

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..notes import LeftOut, Note
 from .batches import FOOTER_ROWS, SAMPLE_ROWS, STATISTIC_ROWS, FileBatch, option
-from .censoring import SIGN
+from .censoring import SIGN, respelt
 from .numerals import MISSING
 from .table import listing
 
@@ -156,7 +156,7 @@ def _occurs(label: str, frame: pl.DataFrame) -> bool:
 
 
 def _is_remark(row: Sequence[Any]) -> bool:
-    return not any(_NUMERIC.match(str(cell)) for cell in row) and bool(_cells(row))
+    return not any(_NUMERIC.match(respelt(str(cell))) for cell in row) and bool(_cells(row))
 
 
 def _is_out_of_place(remark: Sequence[Any], previous: Sequence[Any]) -> bool:

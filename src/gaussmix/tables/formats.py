@@ -99,9 +99,9 @@ def open_file(origin: Origin, options: ReadOptions) -> OpenFile:
     return opened._replace(notes=(*opened.notes, Note(note, option("header", True), ".")))
 
 
-def declared_categories(origin: Origin, encoding: str | None) -> dict[str, dict[Any, str]]:
-    """For each column that the file describes as coded categories, the name of each code."""
-    return category_labels(origin, encoding) if SIGNATURE.match(_magic(origin)) else {}
+def declared_categories(origin: Origin, encoding: str | None) -> tuple[dict[str, dict[Any, str]], set[str]]:
+    """For each column whose codes the file names, those names; and the columns that it declares to be scales."""
+    return category_labels(origin, encoding) if SIGNATURE.match(_magic(origin)) else ({}, set())
 
 
 def _refuse_other_formats(origin: Origin) -> None:

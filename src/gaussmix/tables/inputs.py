@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import GaussmixError
 from ..forks import check_imports
 from .arrays import from_array
 from .table import Table
@@ -56,6 +57,11 @@ def read_table(
         header: whether a row names the columns, where the file leaves it in doubt.
         encoding: the encoding of a text file, where the one detected is wrong.
     """
+    if not isinstance(path, str | os.PathLike | bytes):
+        raise GaussmixError(
+            f"gm.read takes the path of a file, not a {type(path).__name__}. Data in memory need no reading: pass "
+            "the columns that you want straight to gm.fit."
+        )
     return _read(path, columns=columns, na=na, sheet=sheet, decimal=decimal, header=header, encoding=encoding)
 
 

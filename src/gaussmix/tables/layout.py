@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..notes import Note
 from .batches import ReadOptions, option
-from .censoring import lacks_limit
+from .censoring import lacks_limit, respelt
 from .footer import is_total
 from .numerals import UNIT, Notation, parse
 from .table import listing, placeholder
@@ -89,7 +89,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         return not options.as_it_stands and is_total(rows[i]) and not any(is_total(row) for row in rows[i + 1 :])
 
     def is_spoilt(i: int) -> bool:
-        return all(_SPOILT_NUMBER.search(word) or lacks_limit(word) for word in words(i))
+        return all(_SPOILT_NUMBER.search(word) or _is_censored(word) for word in words(i))
 
     def is_spoilt_data(i: int) -> bool:
         """Limits do not show it, since bands such as <5, 5-14 and >65 name columns."""
@@ -101,7 +101,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         return only_limits and not any(notation.is_limit(cell) for j in filled if j != i for cell in cells(j))
 
     def is_description(i: int) -> bool:
-        return words(i) == cells(i) and any(map(_DESCRIPTION.search, words(i)))
+        return words(i) == cells(i) and any(_DESCRIPTION.search(word) and not _is_censored(word) for word in words(i))
 
     def aptness(i: int) -> tuple[int, ...]:
         return len(words(i)), not is_spoilt(i), not is_units(i), not is_description(i), len(set(words(i))), i
@@ -140,9 +140,13 @@ def extent(row: Row) -> int:
     return next((j for j in range(len(row), 0, -1) if row[j - 1].strip()), 0)
 
 
+def _is_censored(cell: str) -> bool:
+    return lacks_limit(cell) or Notation().is_limit(respelt(cell))
+
+
 def _holds_numbers(sample: list[Row], column: int, notation: Notation) -> bool:
     cells = [row[column] for row in sample if column < len(row) and not notation.is_missing(row[column])]
-    return bool(cells) and 2 * sum(notation.is_measured(cell) or lacks_limit(cell) for cell in cells) >= len(cells)
+    return bool(cells) and 2 * sum(notation.is_measured(cell) or _is_censored(cell) for cell in cells) >= len(cells)
 
 
 def _is_axis(row: Row, sample: list[Row]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from .censoring import SIGN, Sides, split_sign, unsigned
+from .censoring import SIGN, Sides, respelt, split_sign, unsigned
 
 MISSING_LABELS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n", "?"})
 # These can name a class, but they cannot be a measurement.
@@ -67,7 +67,9 @@ class Notation(NamedTuple):
         """With the unit that most of these cells have, if any. Other units then make their cells unreadable."""
         if not _LETTER.search("".join(cells)):
             return self
-        present = [unsigned(cell).strip() for cell in cells if not (self.is_missing(cell) or self.is_limit(cell))]
+        present = [
+            unsigned(cell).strip() for cell in map(respelt, cells) if not (self.is_missing(cell) or self.is_limit(cell))
+        ]
         found = [match for cell in present if not self.is_number(cell) and (match := _QUANTITY.fullmatch(cell))]
         lone = len({match[3] for match in found}) == 1 and len(found) == len(present) > 2
 
@@ -113,7 +115,7 @@ class Notation(NamedTuple):
 
     def _limit(self, cell: str) -> tuple[int, float] | None:
         """A limit is typed where numbers are computed, so its decimal mark need not be theirs."""
-        side, rest = split_sign(self.bare(cell))
+        side, rest = split_sign(self.bare(respelt(cell)))
         readings = {parse(rest, mark) for mark in ".,"} - {None} if side else set()
         limit = self._value(rest) if len(readings) > 1 else next(iter(readings), None)
         return None if limit is None else (side, limit)

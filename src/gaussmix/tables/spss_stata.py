@@ -14,17 +14,20 @@ SIGNATURE = re.compile(b"|".join([SPSS, STATA]))
 
 
 def open_spss_or_stata(origin: Origin, encoding: str | None) -> OpenFile:
-    frame, _ = _read(origin, encoding=encoding)
+    frame, about = _read(origin, encoding=encoding)
     batches = Slices(frame.slice, range(0, len(frame), max(BATCH_CELLS // max(frame.width, 1), 1)))
-    return OpenFile(batches, has_text=False)  # so no row is taken for a footer
+    dichotomies = [
+        name
+        for name, labels in about.variable_value_labels.items()
+        if len(codes := frame[name].drop_nulls().unique()) == 2 and labels.keys() >= set(codes)
+    ]
+    return OpenFile(batches, has_text=False, dichotomies=dichotomies)  # with no text, no row is taken for a footer
 
 
-def category_labels(origin: Origin, encoding: str | None) -> dict[str, dict[Any, str]]:
-    """The value labels of each column that has some and is not declared to be a scale."""
+def category_labels(origin: Origin, encoding: str | None) -> tuple[dict[str, dict[Any, str]], set[str]]:
+    """The value labels of each column that has some, and the columns that are declared to be scales."""
     _, about = _read(origin, encoding=encoding, metadataonly=True)
-    return {
-        name: labels for name, labels in about.variable_value_labels.items() if about.variable_measure[name] != "scale"
-    }
+    return about.variable_value_labels, {name for name, kind in about.variable_measure.items() if kind == "scale"}
 
 
 def _read(origin: Origin, **options: Any) -> tuple[pl.DataFrame, Any]:

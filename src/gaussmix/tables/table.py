@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks import column_name
 from ..errors import GaussmixError
 from ..notes import Note, Option
 from .censoring import ABOVE, BELOW, Sides, Tally
@@ -64,9 +65,10 @@ class Table(_Columns):
     def check_censoring(self) -> None:
         if self.censored is not None and self.values.shape[1] > 1:
             first = int(self.censored.any(axis=0).argmax())
-            alone = Option("columns", [self.names[first]], "gm.read") if self.names else f"column {first} alone"
-            cause = "A censored column can be modelled only by itself. Use "
-            self.exact(Note(cause, alone, ", or choose columns that have no such cells."))
+            cause = f"A censored column can be modelled only by itself. Pass {column_name(self.names, first)} alone"
+            chosen = Option("columns", self.names and [self.names[first]], "gm.read")
+            for_files = Note(" Use ", chosen, " to take it from a file.") if self.names else ""
+            self.exact(Note(cause, ", or choose columns that have no such cells.", for_files))
 
     def bounds(self) -> np.ndarray:
         """n × 2: where each value of a lone column lies. A missing one may lie anywhere."""

@@ -1,17 +1,19 @@
 """Columns that go beside the measurements, such as outcomes and covariates: numbers, or categories."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, plural
 from ..errors import GaussmixError
-from ..notes import Option
+from ..notes import Note, Option
 from .categories import categories, cells_of
-from .splitting import split_off
+from .censoring import respelt, split_sign
+from .splitting import check_row_order, split_off
 from .table import Table, listing
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Variable(NamedTuple):
     values: Floats
     """Each row's number, or its place among the levels; NaN where missing."""
     levels: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
 
     def take(self, rows: Any) -> "Variable":
         return self._replace(values=self.values[rows])
@@ -49,6 +52,8 @@ def variable(name: str, column: Any, categorical: bool = False, labels: Mapping[
     numbers = [value for value in values if isinstance(value, Real)]
     if len(numbers) == len(values) and not (categorical or declared):
         return _numeric(name, np.array([*numbers, np.nan], float)[codes])
+    if categorical and not declared and 0 < len(numbers) < len(values):  # as in 0, 1, 2, "3+"
+        return variable(name, np.array([*map(str, values), None], object)[codes], True, labels)
     if not declared and len(numbers) < len(values) and not all(isinstance(value, str) for value in values):
         odd = next(value for value in values if not isinstance(value, Real))
         raise GaussmixError(f"{name!r} must be all numbers or all text, but it holds {odd!r:.60}. Recode it.")
@@ -57,10 +62,74 @@ def variable(name: str, column: Any, categorical: bool = False, labels: Mapping[
             f"{name!r} has {len(values):,} categories, such as {listing(values, 2)}, and the limit is {_MOST_LEVELS}. "
             "Convert it to numbers, or merge categories."
         )
-    levels = [level for level in declared if level in values] or sorted(values)
+    levels = [level for level in declared if level in values] or sorted(values, key=_rank)
     names = [labels.get(level, str(level)) for level in levels]
     names = [text if names.count(text) == 1 else f"{text} ({level})" for text, level in zip(names, levels, strict=True)]
     return Variable(name, np.array([*map(levels.index, values), np.nan])[codes], tuple(names))
+
+
+def _rank(level: Any) -> tuple[Any, ...]:
+    """Levels that start with a number come in its order, as in <1, 1, 2, 10, >10."""
+    if not isinstance(level, str):
+        return (level,)
+    side, rest = split_sign(respelt(level))
+    number = re.match(r"-?\d+(\.\d+)?", rest)
+    return float(number[0]) if number else np.inf, side, level
+
+
+def _tidied(found: Variable) -> Variable:
+    """A stray level would have no finite odds, and as the reference would leave none to the others."""
+    return _without_codes(_without_variants(found))
+
+
+def _without_variants(found: Variable) -> Variable:
+    """Levels that differ only in case or spaces are one, unless that is all that tells any apart, as in Aa and aa."""
+    levels = found.levels or ()
+    folded = [" ".join(level.casefold().split()) for level in levels]
+    if len(set(folded)) in (1, len(levels)):
+        return found
+    places = np.nan_to_num(found.values, nan=len(levels)).astype(int)
+    usual = {folded[place]: place for place in np.bincount(places[places < len(levels)]).argsort(kind="stable")}
+    merged = [usual[text] for text in folded]
+    read = ", ".join(f"{levels[old]!r} as {levels[new]!r}" for old, new in enumerate(merged) if old != new)
+    return found._replace(
+        values=np.array([*merged, np.nan])[places], notes=(*found.notes, f"In {found.name!r}, read {read}.")
+    )
+
+
+def _without_codes(found: Variable) -> Variable:
+    """Among words, a number such as -99 is no category. Among numbers that are, -1 or -7 may be the next."""
+    from .codes import is_code
+
+    levels = found.levels or ()
+    numbers = {level: float(level) for level in levels if re.fullmatch(r"-?\d+(\.\d+)?", level)}
+    codes = [level for level, number in numbers.items() if is_code(number)]
+    if any(number < 0 for level, number in numbers.items() if level not in codes):
+        codes = [level for level in codes if abs(numbers[level]) > 9]
+    if not codes or len(numbers) == len(levels):
+        return found
+    coded = np.isin(found.values, [*map(levels.index, codes)])
+    note = _taken_as_missing(found.name, codes, coded.sum())
+    return found._replace(values=np.where(coded, np.nan, found.values), notes=(*found.notes, note))
+
+
+def _taken_as_missing(name: str, spellings: Iterable[str], count: int) -> str:
+    found = f"{listing(spellings)} in {name!r} ({plural(count, 'row')})"
+    return f"{found} was read as missing. If it is a category, rename it."
+
+
+def _text_variable(sheet: "Sheet", name: str, labels: Mapping[Any, str], as_it_stands: bool) -> Variable:
+    """NA is a region among codes such as EU and AS, and elsewhere the usual spelling of a gap."""
+    cells, typed = sheet.labels(name), sheet.labels(name, [""])
+    if as_it_stands:
+        return variable(name, typed, True, labels)
+    notes = []
+    if "NA" in typed and all(re.fullmatch("[A-Z]{2}", str(cell)) for cell in set(cells) - {None}):
+        cells = np.where(typed == "NA", typed, cells)
+        notes.append(f"'NA' in {name!r} was read as a category, since the others are spelt alike. Leave gaps blank.")
+    if lost := [str(cell) for cell, kept in zip(typed, cells, strict=True) if kept is None and cell is not None]:
+        notes.append(_taken_as_missing(name, sorted(set(lost)), len(lost)))
+    return _tidied(variable(name, cells, True, labels)._replace(notes=tuple(notes)))
 
 
 def _numeric(name: str, values: Floats) -> Variable:
@@ -121,33 +190,53 @@ def read_with_variables(
 
     with explained():
         origin = origin_of(source)
-        labels = declared_categories(origin, options.get("encoding"))
+        labels, scales = declared_categories(origin, options.get("encoding"))
     sheet = read(origin, keep=[*names, *keep], **options)
-    used, text = sheet.table.names, [name for name in names if _is_text(sheet, name)]
+    used, text = sheet.table.names, [name for name in names if _is_text(sheet, name, name in (categorical or ()))]
     assert used is not None
     numeric, notes = [name for name in names if name not in text], sheet.table.notes
     if numeric:  # a second reading, so that missing-value codes are found in these too
-        sheet = read(origin, keep=[*text, *keep], **options | {"columns": [*used, *numeric], "of_model": False})
-    found = {name: variable(name, sheet.labels(name), True, labels.get(name, {})) for name in text}
+        try:
+            sheet = read(origin, keep=[*text, *keep], **options | {"columns": [*used, *numeric], "of_model": False})
+            sheet.table.select(numeric).exact()
+        except GaussmixError as error:
+            raise GaussmixError(
+                error.note, " If it is a category, name its column in ", Option("categorical"), "."
+            ) from error
+    found = {name: _text_variable(sheet, name, labels.get(name, {}), options.get("na") == []) for name in text}
     for name in numeric:
-        values, known = sheet.table.select([name]).exact().values[:, 0], labels.get(name, {})
-        coded = name in labelled and bool(known) and np.isin(values[~np.isnan(values)], list(known)).all()
-        found[name] = variable(name, values, bool(coded) if categorical is None else name in categorical, known)
+        values, known = sheet.table.select([name]).values[:, 0], labels.get(name, {})
+        coded = categorical is None and _is_labelled(values, known)
+        chosen = name in (categorical or ()) or (coded and name in labelled and name not in scales)
+        found[name] = variable(name, values, chosen, known)
+        if coded and not chosen:
+            taken = f"{name!r} was taken as a number, though the file labels all its values. If they are codes, use "
+            found[name] = found[name]._replace(notes=(Note(taken, Option("categorical", [name]), "."),))
     table = sheet.table.select(used).exact("Profiles need exact values.")
+    notes += tuple(
+        f"{name!r} holds two labelled categories, but indicators are taken as continuous. Make it a covariate."
+        for name, values in zip(used, table.values.T, strict=True)
+        if _is_labelled(values, labels.get(name, {})) and len(np.unique(values[~np.isnan(values)])) == 2
+    )
     table = table._replace(notes=tuple(dict.fromkeys([*notes, *sheet.table.notes])))
     return sheet, table, {name: found[name] for name in names}
 
 
-def _is_text(sheet: "Sheet", name: str) -> bool:
-    """By most of its cells, so that a slip among numbers is an error and not a category."""
+def _is_labelled(values: Floats, labels: Mapping[Any, str]) -> bool:
+    return bool(labels) and bool(np.isin(values[~np.isnan(values)], list(labels)).all())
+
+
+def _is_text(sheet: "Sheet", name: str, categorical: bool) -> bool:
+    """By most of its cells, so that a slip among numbers is an error; but by any, if it is said to be categorical."""
     from .numerals import Notation
 
     if sheet.frame[name].dtype.is_numeric():
         return False
-    cells = [str(cell) for cell in sheet.labels(name) if cell is not None][:1000]
+    cells = [str(cell) for cell in sheet.labels(name) if cell is not None]
+    cells = list(dict.fromkeys(cells)) if categorical else cells[:1000]
     notation = Notation().with_unit(cells)
     numbers = sum(notation.is_number(notation.bare(cell)) for cell in cells)
-    return numbers < sum(not notation.is_missing(cell) for cell in cells) / 2
+    return numbers < sum(not notation.is_missing(cell) for cell in cells) / (1 if categorical else 2)
 
 
 def split_variables(
@@ -168,7 +257,9 @@ def split_variables(
     else:
         data, fetched = split_off(data, {f"{noun} {name}": name for name in names})
         parts = dict(zip(names, fetched.values(), strict=True)) if names else named_columns(given, noun)
+        check_row_order(data, {repr(name): column for name, column in parts.items()} | {"sample_weight": weights})
         found = [variable(name, column, name in (chosen or ())) for name, column in parts.items()]
+        found = [one if _declared_order(parts[one.name]) else _tidied(one) for one in found]
     check_categorical(chosen or (), [one.name for one in found], noun)
     if not found:
         raise GaussmixError(f"Give at least one {noun}.")

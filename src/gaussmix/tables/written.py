@@ -8,7 +8,7 @@ import polars as pl
 from ..errors import GaussmixError
 from ..forks import check_polars
 from .batches import SAMPLE_ROWS
-from .censoring import Sides, lacks_limit, no_limit_advice, unsigned
+from .censoring import Sides, lacks_limit, mentions_limit, no_limit_advice, respelt, unsigned
 from .marks import Marks
 from .numerals import Notation, parse
 
@@ -18,7 +18,7 @@ def read_written(cells: list[Any], column: int | str, alone: bool) -> tuple[np.n
     check_polars()
     text = pl.Series("", cells, pl.String)
     sample = text.drop_nulls().unique(maintain_order=True).head(SAMPLE_ROWS)
-    if len(sample) == SAMPLE_ROWS and not any(map(Notation().is_measured, sample)):
+    if len(sample) == SAMPLE_ROWS and not any(Notation().is_measured(respelt(cell)) for cell in sample):
         return None  # without a look at each of a million names
     marks = Marks({"": sample}, Notation())
     notation = marks.notation("")._replace(unit="")
@@ -30,7 +30,7 @@ def read_written(cells: list[Any], column: int | str, alone: bool) -> tuple[np.n
     unread = [cell for cell in odd if not notation.is_missing(cell)]
     if (alone or numbers.count()) and (vague := next(filter(lacks_limit, unread), None)):
         raise GaussmixError(found(vague), no_limit_advice(vague, "None"))
-    if sides is None and (unread or not alone):
+    if sides is None and not (numbers.count() and any(map(mentions_limit, unread))) and (unread or not alone):
         return None
     if cell := marks.unsettled(""):
         readings = " or ".join(f"{parse(unsigned(cell), mark):g}" for mark in ".,")

@@ -98,7 +98,8 @@ def covariate_effects(
         raise GaussmixError(Option("reference"), f" must be one of the classes, from 0 to {k - 1}, not {reference}.")
     complete = ~np.isnan(np.sum([covariate.values for covariate in step.variables], axis=0))
     if lacking := int((~complete).sum()):
-        notes.append(LeftOut(f"Left out of the regression {plural(lacking, 'row')} with a missing covariate."))
+        gaps = listing(one.name for one in step.variables if np.isnan(one.values).any())
+        notes.append(LeftOut(f"Left out of the regression {plural(lacking, 'row')} with a missing covariate: {gaps}."))
     variables = [covariate.take(complete) for covariate in step.variables]
     names, owners, design, to_units = _design(variables)
     notes += [f"The reference category is {next(iter(one.columns()))!r}." for one in variables if one.levels]

@@ -47,7 +47,7 @@ def prepare(
     rows, quality = assignment.rows, assignment.classification()
     if rows.batch.intervals is not None:
         raise GaussmixError(f"Censored values cannot have {noun}s. Fit exact values.")
-    for name, values, _ in variables:
+    for name, values, *_ in variables:
         if len(values) != len(rows.used):
             raise GaussmixError(
                 f"{name!r} has {plural(len(values), 'row')}, and the data have {len(rows.used):,}. "
@@ -60,6 +60,7 @@ def prepare(
         )
     check_memory(32.0 * len(rows.weights) * mixture.k**2, "The standard errors", "Use a sample of the rows.")
     influences, notes = assignment.posteriors[:, :, None] * assignment.indicators[:, None], list(rows.notes)
+    notes += [note for one in variables for note in one.notes]
     if isinstance(fit, Fit):
         if obstacle := _why_not_refitted(fit, float(rows.weights.sum())):
             notes.append(f"{obstacle}, so the standard errors take its parameters as known, and may be too small.")
