@@ -106,3 +106,25 @@ def test_correlations_print_where_the_family_has_them():
     assert list(printed(0.5, 0.5)) == [{"correlation": "a, b", "all components": 0.5}]
     assert printed(*np.arange(10) / 10)["correlation a, b"][3] == 0.3
     assert "correlation" not in str(gm.fit(ROWS, 2, covariance="diag"))
+
+
+def test_fits_and_curves_go_by_model_number(study):
+    assert study.fits[6, 2] is study.fits["VVV", 2]
+    with pytest.raises(KeyError, match=r"one of \('EEI', 1\)"):
+        study.fits[2, 2]
+    legend = gm.plot.bic(study, ax=Figure().add_subplot()).get_legend()
+    assert [text.get_text() for text in legend.get_texts()][:2] == ["model 1 (EEI)", "model 6 (VVV)"]
+
+
+def test_a_better_optimum_is_named_and_can_be_taken(monkeypatch):
+    rows = np.repeat([0.0, 10, 30], 40)[:, None] + np.random.default_rng(0).standard_normal((120, 2))
+    best, poor = (
+        gm.fit(rows, 2, covariance="VVI"),
+        gm.fit(rows, covariance="VVI", start=gm.Mixture(means=[[0, 0], [20, 20]], sds=[[1, 1], [10, 10]])),
+    )
+    assert poor.loglik < best.loglik - 1
+    monkeypatch.setattr("gaussmix.verbs.latent_profiles.study.fit_source", lambda *arguments: poor)
+    assert f"(log-likelihood {best.loglik:.2f}). To take it" in gm.profiles(rows, 2, 2, replicates=0).notes[0]
+    taken = gm.profiles(rows, 2, 2, replicates=0, keep_best=True)
+    assert taken.table["loglik"][0] == pytest.approx(best.loglik)
+    assert taken.best.mixture.means == pytest.approx(best.mixture.means)

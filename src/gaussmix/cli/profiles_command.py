@@ -58,6 +58,9 @@ def profiles(
     header: HeaderFlag = None,
     encoding: EncodingFlag = None,
     effort: Annotated[float, option(SEARCH, "How hard to search.", "X")] = 1,
+    keep_best: Annotated[
+        bool, option(SEARCH, "Take a better optimum that an independent start finds.", SWITCH, "--keep-best")
+    ] = False,
     seed: Annotated[int, option(SEARCH, "The same seed gives the same result.", "N")] = 0,
     threads: Annotated[int | None, option(SEARCH, "All the processor's by default.", "N")] = None,
 ) -> None:

@@ -80,6 +80,7 @@ def run_profiles(flags: Mapping[str, Any]) -> None:
     with on_disk(flags["file"]) as path:
         data = _read(path, flags)
         options |= data.weighting | {"prior": Prior() if flags["prior"] else None, "replicates": flags["replicates"]}
+        options["keep_best"] = flags["keep_best"]
         study = profiles(data.answers, request.ks, request.covariances or "all", progress=True, **options)
         analysis = _analyse(study, choice, data, flags)
         found = _findings(analysis, data.answers, choice is None)
@@ -192,6 +193,6 @@ def _write(folder: Folder, name: str, found: Findings, analysis: Analysis, data:
             plot.profiles(drawn, data.answers, standardise=standardise, replicates=0, ax=ax, **data.weighting)
             pictures.append(saved_picture(create, stem, figure, caption))
         if len(study.fits.keys() - study.rejected.keys()) > 1:
-            plot.bic(study.selection, ax=(figure := FittedFigure(SIZE)).add_subplot())
+            plot.bic(study, ax=(figure := FittedFigure(SIZE)).add_subplot())
             pictures.append(saved_picture(create, "criteria", figure, "BIC by model and k, without degenerate fits."))
         create(REPORT).write_bytes(render(name, found, pictures, {"Every parameter": tables["profiles"]}))

@@ -8,6 +8,7 @@ from ..agreement import Confusion
 from ..checks import Floats
 from ..errors import GaussmixError
 from ..results import CRITERIA, Fit
+from ..verbs.latent_profiles.study import Profiles, model_name
 from ..verbs.selection import Selection
 from .lettering import write_ticks
 from .style import COLOURS, DISTINCT, INK, MARKERS, Entry, legend, prepare, remark
@@ -31,21 +32,24 @@ def trace(fit: Fit | Selection, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | None = None) -> Axes:
+def criteria(selection: Selection | Profiles, criterion: str | None = None, *, ax: Axes | None = None) -> Axes:
     """A criterion, by default the one that chose, by k and family. A rejected candidate leaves a gap."""
+    # A study's few models were all asked for, so none is cut off.
+    is_study = isinstance(selection, Profiles)
+    selection, named = (selection.selection, model_name) if isinstance(selection, Profiles) else (selection, str)
     if not isinstance(selection, Selection):
         raise GaussmixError(f"This plot needs a Selection, not {type(selection).__name__}. Pass gm.select(data).")
     name = selection.criterion if criterion is None else str(criterion).lower()
     if name not in CRITERIA:
         raise GaussmixError(f"Unknown criterion {criterion!r}. Use one of {', '.join(CRITERIA)}.")
-    ax = _score_by_count(ax, "components (k)", f"{name.upper()} (lower is better)")
+    ax = _score_by_count(ax, f"{'profiles' if is_study else 'components'} (k)", f"{name.upper()} (lower is better)")
     best, ks = selection.best, sorted({key[1] for key in [*selection.fits, *selection.rejected]})
-    fits = {(", ".join(filter(None, [code, *rest])), k): fit for (code, k, *rest), fit in selection.fits.items()}
+    fits = {(", ".join(filter(None, [named(code), *rest])), k): fit for (code, k, *rest), fit in selection.fits.items()}
     curves = {
         family: np.array([getattr(fits[family, k], name) if (family, k) in fits else np.nan for k in ks])
         for family in list(dict.fromkeys(family for family, _ in fits))[:_MOST_CURVES]
     }
-    ceiling = _ceiling(list(curves.values()))
+    ceiling = np.inf if is_study else _ceiling(list(curves.values()))
     entries: list[Entry] = []
     for rank, (family, curve) in enumerate(curves.items()):
         (line,) = ax.plot(
@@ -69,7 +73,7 @@ def criteria(selection: Selection, criterion: str | None = None, *, ax: Axes | N
     return ax
 
 
-def bic(selection: Selection, *, ax: Axes | None = None) -> Axes:
+def bic(selection: Selection | Profiles, *, ax: Axes | None = None) -> Axes:
     """BIC by k and family."""
     return criteria(selection, "bic", ax=ax)
 

@@ -23,8 +23,10 @@ from ...search.search import Effort, Search, mixed_seed
 from ...sources.labels import Classes
 from ...sources.source import Source
 from ...sources.weighting import WeightKind
+from ...tables.table import listing
 from ...threads import each
 from ..candidates import Request
+from ..finishing import as_fit, finish
 from ..fit import fit_source
 from ..limits import MOST_COMPONENTS, check_memory
 from ..options import Options
@@ -46,12 +48,20 @@ _SHORT_SEARCH = Effort(patience=3, budget=math.inf, stops_if_evident=True)
 _SAME = 5 * TOL
 
 
+class _ByModel(dict[Key, Fit]):
+    def __missing__(self, key: Any) -> Fit:
+        for code, k in self:
+            if (_NUMBERS.get(code), k) == key:
+                return self[code, k]
+        raise KeyError(f"There is no fit {key!r}. Give a model and its k, one of {listing(self, 30)}.")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Profiles(Summarised):
     table: Listing
     """A row for each family and k, in that order."""
     fits: Mapping[Key, Fit]
-    """By (covariance, k), the degenerate ones too."""
+    """By (covariance, k) or (tidyLPA's number, k), the degenerate ones too."""
     rejected: Mapping[Key, str]
     """Why a model is degenerate, or could not be fitted."""
     notes: tuple[str, ...]
@@ -74,7 +84,7 @@ class Profiles(Summarised):
         decimals = dict.fromkeys(["aic", "bic", "sabic", "icl"], 1) | {"loglik": 2, "entropy": 3, "posterior": 3}
         decimals |= dict.fromkeys(["params", "smallest", "replicated", "blrt_p"], 0)
         parts: list[str | Listing] = [
-            f"Latent profiles of {plural(some.n, 'row')} in {plural(some.mixture.d, 'column')}",
+            f"Latent profiles of {plural(round(some.n, 1), 'row')} in {plural(some.mixture.d, 'column')}",
             printed(Listing.of_rows([_shown(row) for row in self.table]), decimals),
             "smallest: the rows assigned to the smallest class. posterior: the least mean posterior of a class.",
             "replicated: the independent starts that reached the optimum, of those tried."
@@ -91,6 +101,7 @@ def profiles(
     covariance: str | int | Iterable[str | int] = tuple(MODELS.values()),
     *,
     replicates: int = 99,
+    keep_best: bool = False,
     sample_weight: Any = None,
     weight_kind: WeightKind | None = None,
     prior: Prior | None = None,
@@ -104,12 +115,13 @@ def profiles(
     Args:
         covariance: families as `fit` takes them, or tidyLPA's model numbers 1, 2, 3 and 6.
         replicates: for each bootstrap test of k against k - 1 profiles; 0 leaves the tests out.
+        keep_best: where an independent start ends above `fit`, take its optimum instead.
     """
     options = Options.of(locals())
     request, replicates = parse_models(k, covariance), whole_number(replicates, Option("replicates"), 0)
     source, _ = options.open(data)
     with reporting(progress) as report:
-        return _study(source, request, replicates, replace(options, progress=None), report)
+        return _study(source, request, replicates, keep_best, replace(options, progress=None), report)
 
 
 def parse_models(k: Any, covariance: Any) -> Request:
@@ -126,10 +138,16 @@ def is_degenerate(fit: Fit) -> bool:
 
 def title(key: Key) -> str:
     code, k = key
-    return f"{f'model {_NUMBERS[code]} ({code})' if code in _NUMBERS else code} with {plural(k, 'profile')}"
+    return f"{model_name(code)} with {plural(k, 'profile')}"
 
 
-def _study(source: Source, request: Request, replicates: int, options: Options, report: Report) -> Profiles:
+def model_name(code: str) -> str:
+    return f"model {_NUMBERS[code]} ({code})" if code in _NUMBERS else code
+
+
+def _study(
+    source: Source, request: Request, replicates: int, keep_best: bool, options: Options, report: Report
+) -> Profiles:
     survey = Survey(source, options, min(request.ks[-1], MOST_COMPONENTS))
     check_memory(32.0 * survey.profile.rows * (survey.width + request.ks[-1]), "These rows", "Use a sample of them.")
     respondents = Respondents.of(source)
@@ -137,7 +155,7 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
     nulls = [(code, k - 1) for code, k in keys if replicates and k > 1]
     needed, done = sorted({*keys, *nulls}, key=lambda key: (-key[1], key[0])), count(1)  # the slowest first
     rows = {key: {"model": _NUMBERS.get(key[0]), "covariance": key[0], "k": key[1], **_BLANK} for key in keys}
-    fits, rejected, beaten = dict[Key, Fit](), dict[Key, str](), set[Key]()
+    fits, rejected, beaten = dict[Key, Fit](), dict[Key, str](), dict[Key, float]()
 
     def fit_one(key: Key) -> None:
         try:
@@ -147,15 +165,18 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
         except GaussmixError as error:
             rejected[key] = error.note
         else:
-            fits[key] = fit
             if is_degenerate(fit):
                 rejected[key] = _flaw(fit, survey)
+            elif key in rows:
+                gains, better = _restarted(survey, fit)
+                if better and keep_best:
+                    fit, gains = better, gains - gains.max()
+                elif better:
+                    beaten[key] = better.loglik
+                rows[key] |= {"replicated": int((np.abs(gains) < _SAME).sum()), "starts": len(gains)}
+            fits[key] = fit
             if key in rows:
                 rows[key] |= _measures(fit, respondents)
-            if key in rows and key not in rejected:
-                scores = _restarted(survey, fit)
-                rows[key] |= {"replicated": int((np.abs(scores) < _SAME).sum()), "starts": len(scores)}
-                beaten.update([key] if scores.max() >= _SAME else [])
         report(Progress("Fitting", next(done), len(needed)))
 
     threads = survey.threads if survey.whole else 1  # a large fit uses them all by itself
@@ -175,11 +196,13 @@ def _study(source: Source, request: Request, replicates: int, options: Options, 
         row["status"] = "failed" if key not in fits else "degenerate" if key in rejected else "sound"
     study = Profiles(
         Listing.of_rows(list(rows.values())),
-        {key: fits[key] for key in keys if key in fits},
+        _ByModel({key: fits[key] for key in keys if key in fits}),
         {key: rejected[key] for key in keys if key in rejected},
         (),
     )
-    return replace(study, notes=(*survey.notes, *_remarks(study, [key for key in keys if key in beaten], request)))
+    return replace(
+        study, notes=(*survey.notes, *_remarks(study, {key: beaten[key] for key in keys if key in beaten}, request))
+    )
 
 
 def _flaw(fit: Fit, survey: Survey) -> str:
@@ -196,22 +219,26 @@ def _measures(fit: Fit, respondents: Respondents) -> dict[str, Any]:
     }
 
 
-def _restarted(survey: Survey, fit: Fit) -> np.ndarray:
-    """How far above the fit each of some independent starts ends, after a short search of its own."""
+def _restarted(survey: Survey, fit: Fit) -> tuple[np.ndarray, Fit | None]:
+    """How far above the fit each of some independent starts ends, after a short search, and the best fit above it."""
     problem, options = survey.problem(BY_CODE[fit.covariance], fit.k), survey.options
     own = Search(problem, survey.sample, 0)
     own.follow([starting_point(survey, problem, fit.mixture)])
-    gains: list[float] = []
+    gains, best = list[float](), own
     while len(gains) < _MOST_STARTS * options.effort and sum(abs(gain) < _SAME for gain in gains) < _ENOUGH:
         search = Search(problem, survey.sample, mixed_seed(options.seed, 1 + len(gains)))
         search.explore(_SHORT_SEARCH)
         if search.score > -math.inf:  # a search that finds its optimum evident leaves it unfinished
             search.follow([search.best.components])
         gains.append(search.score - own.score)
-    return np.array(gains)
+        best = search if search.score > best.score else best
+    if best.score - own.score < _SAME:
+        return np.array(gains), None
+    other = as_fit(survey, problem, finish(survey, problem, best.best, options.stopping_for(problem)), Classes(), False)
+    return np.array(gains), other if other.trace[-1] > fit.trace[-1] and not is_degenerate(other) else None
 
 
-def _remarks(study: Profiles, beaten: list[Key], request: Request) -> list[str]:
+def _remarks(study: Profiles, beaten: Mapping[Key, float], request: Request) -> list[str]:
     sound = [key for key in study.fits if key not in study.rejected]
     notes: list[str] = []
     for kind, keys in [
@@ -222,8 +249,9 @@ def _remarks(study: Profiles, beaten: list[Key], request: Request) -> list[str]:
             subject = f"{plural(len(keys), 'model')} {'is' if len(keys) == 1 else 'are'} {kind}. "
             notes.append(Note(subject, f"In {title(keys[0])}: ", study.rejected[keys[0]]))
     if beaten:
-        found = f"An independent start found a better optimum for {'; '.join(map(title, beaten))}. Raise "
-        notes.append(Note(found, Option("effort"), "."))
+        each_one = "; ".join(f"{title(key)} (log-likelihood {loglik:.2f})" for key, loglik in beaten.items())
+        found = f"An independent start found a better optimum for {each_one}. To take it, use "
+        notes.append(Note(found, Option("keep_best", True), "."))
     if stopped := [key for key in sound if not study.fits[key].converged]:
         notes.append(f"The fit had not converged for {'; '.join(map(title, stopped))}.")
     return [*notes, *(edge_note(study.best.k, request.ks) if sound else ())]
