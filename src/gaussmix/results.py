@@ -124,7 +124,8 @@ class Fit(Summarised):
         alias += f" (rank {self.mixture.rank})" if self.mixture.rank else ""
         return [
             f"{self.mixture.composition.law.title} mixture: {plural(self.k, 'component')}, "
-            f"covariance {self.covariance}{alias}, {plural(self.n, 'row')}, {plural(self.mixture.d, 'column')}",
+            f"covariance {self.covariance}{alias}, {plural(round(self.n, 1) or self.n, 'row')}, "
+            f"{plural(self.mixture.d, 'column')}",
             f"Log-likelihood {self.loglik:.4f}, BIC {self.bic:.2f}, {plural(self.n_params, 'parameter')}, "
             f"entropy {self.entropy:.3f}",
             f"{'Converged' if self.converged else 'Stopped'} after {plural(self.n_iter, 'step')}",
