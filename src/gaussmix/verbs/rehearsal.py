@@ -34,7 +34,7 @@ _REACH = 2.5  # sds from the means, that the grid covers
 _MOST_LEADS = 1 << 25
 _LONGEST_LIST = 0.5  # of the components
 _LEAST_CUT, _MOST_CUT = 6.0, 32.0
-_SWEEPS_PER_RENEWAL = 4  # worth of work
+_STEPS_PER_RENEWAL = 14  # beyond which old lists hold the components back
 _REFINEMENT = 100  # the fall in the gain that calls for longer lists
 
 
@@ -130,7 +130,7 @@ class Rehearsal:
             lists.renew(self._runner.begin(problem, NO_ROWS, self.start, self.stopping).densities)
             if lists.share > _LONGEST_LIST:
                 return
-            steps, enough = min(math.ceil(_SWEEPS_PER_RENEWAL / lists.share), steps_left), max(gain / _REFINEMENT, tol)
+            steps, enough = min(_STEPS_PER_RENEWAL, steps_left), max(gain / _REFINEMENT, tol)
             outcome = self._take(lists.statistics, watch, max_steps=steps, tol=enough)
             if not outcome or (outcome.status == CONVERGED and enough == tol):
                 return
