@@ -23,7 +23,7 @@ _SAFETY = 3.0  # times what a spare component might earn: its parameters, and th
 _HARD_WON = 3  # failures before a gain, from which it counts in full as a sign of more
 _FEW_FAILURES, _MOST_PATIENT = 6.0, 2.0  # that any search allows; times the patience that it began with
 _START, _CUT, _HALVE, _ANY_SPLIT, _PLANT, _RELAX, _SLICE = range(7)
-_START_EVERY = 4
+START_EVERY = 4
 _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
     *(_START, _CUT, _HALVE, _PLANT),
     *(_START, _CUT, _SLICE, _ANY_SPLIT),
@@ -39,11 +39,11 @@ def attempt(search: SearchState, worker: Worker, turn: int) -> None:
     (k, d), (cycle, place) = worker.run.trial.means.shape, divmod(turn, len(_SCHEDULE))
     kind = _SCHEDULE[place]
     # Where one slice has won, as on the answers to a scale, others may do better still.
-    extra = search.sliced and (kind == _PLANT or place % (2 * _START_EVERY) == _START_EVERY)
+    extra = search.sliced and (kind == _PLANT or place % (2 * START_EVERY) == START_EVERY)
     worker.fresh = (kind == _START and not extra) or not search.reviewed or k == 1
     worker.sliced = (kind == _SLICE or extra) and not worker.fresh
     if worker.fresh:
-        draw_start(search, worker, turn // _START_EVERY + turn % _START_EVERY)
+        draw_start(search, worker, turn // START_EVERY + turn % START_EVERY)
     elif worker.sliced:
         rank = int(uniform(worker) * d) if extra else cycle % d
         slice_column(search, worker, ranked(search.review.column_gains, rank), cycle < d and not extra)
@@ -54,7 +54,7 @@ def attempt(search: SearchState, worker: Worker, turn: int) -> None:
 
 def next_start(search: SearchState) -> int:
     """Skip to a turn that draws a start."""
-    search.turn += -search.turn % _START_EVERY
+    search.turn += -search.turn % START_EVERY
     return search.turn
 
 

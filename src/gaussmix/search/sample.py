@@ -55,14 +55,18 @@ class Sample:
             return batch.arranged(self.incomplete)
         return batch.take(_by_locality(batch.values, self.scale))
 
-    @cached_property
+    @property
     def design_effect(self) -> float:
+        return self.repeats if self.d > 2 else 1.0  # a plane has no accidents to fit
+
+    @cached_property
+    def repeats(self) -> float:
         """Kish's: how often a typical row is counted, by its weight or as repeats, which add nothing against accidents.
 
         It is 1 where equal rows may be chance, as on a coarse grid.
         """
         values = self.batch.values
-        if self.d < 3 or (self.batch.weights is None and np.diff(np.sort(values[:, 0])).all()):
+        if self.d < 2 or (self.batch.weights is None and np.diff(np.sort(values[:, 0])).all()):
             return 1.0
         keys = (self.fill(values) / self.scale * np.sqrt(np.arange(self.d) + np.pi)).sum(axis=1)
         counts = np.bincount(np.unique(keys, return_inverse=True)[1], self.batch.frequencies)

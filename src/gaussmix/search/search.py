@@ -138,6 +138,11 @@ class Search:
                 policy.consider(state, worker)
         return self.score > before + 2 * policy.TOL
 
+    def draw(self, number: int, max_steps: int) -> None:
+        """Run the start that has this number. Consecutive ones differ in their notion of distance."""
+        self._state.turn = number * policy.START_EVERY
+        self.follow([], 1, max_steps)
+
     def plan(self, effort: float, share: float = 1) -> Effort:
         return Effort.of(self.problem, effort, self.sample.batch.labels, share)
 
@@ -207,6 +212,16 @@ class Search:
     def grown(self, cut: int = -1) -> Components:
         """The best mixture with one more component: from this cut, or from the most promising."""
         return self._cut(self.best.components.take([*range(self.problem.k), 0]), self.problem.k, cut)
+
+    def grown_to(self, k: int) -> Components:
+        """The best mixture with up to twice the components, from the most promising cut of as many as it takes."""
+        with self._working() as (_, worker):
+            policy.review(self._state, worker)
+        own, gains = self.problem.k, np.reshape(self._state.review.gains, (-1, CUTS))
+        components = self.best.components.take([*range(own), *[0] * (k - own)])
+        for spare, j in zip(range(own, k), np.argsort(-gains.max(axis=1)).tolist(), strict=False):
+            self._cut(components, spare, CUTS * j + int(gains[j].argmax()))
+        return components
 
     def halved(self) -> list[Components]:
         """For each component, the best mixture with that one cut along its widest axis."""

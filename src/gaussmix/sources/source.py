@@ -173,9 +173,13 @@ def concatenate(batches: list[Batch]) -> Batch:
 
 def first_of_each(batch: Batch) -> Integers:
     """The first row with each distinct value."""
-    cells = batch.values if batch.intervals is None else batch.intervals
+    return np.unique(row_keys(batch.values if batch.intervals is None else batch.intervals), return_index=True)[1]
+
+
+def row_keys(cells: Floats) -> np.ndarray:
+    """One item for each row, which is equal where the rows and their gaps are."""
     keys = np.ascontiguousarray(np.where(np.isnan(cells), np.inf, cells) + 0.0)
-    return np.unique(keys.view(f"V{keys.itemsize * keys.shape[1]}"), return_index=True)[1]
+    return keys.view(f"V{keys.itemsize * keys.shape[1]}")[:, 0]
 
 
 def _profile_batch(index: int, batch: Batch) -> Profile:

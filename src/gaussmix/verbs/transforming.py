@@ -66,14 +66,14 @@ def _suited(transform: Transform, batch: Batch) -> Transform:
         usable = batch.values[:, c] > 0 if name == "power" else np.abs(batch.values[:, c]) > 0
         values, weights = batch.values[usable, c].astype(np.float64), batch.frequencies[usable]
         if name == "asinh" and len(values):
-            scales[c] = _linear_width(values, weights)
+            scales[c] = linear_width(values, weights)
         elif name == "power" and len(values):
             scales[c] = _quantile(values, weights, 0.5)
             powers[c] = _most_normal_power(values, weights, scales[c])
     return Transform(transform.names, scales, powers)
 
 
-def _linear_width(values: Floats, weights: Floats) -> float:
+def linear_width(values: Floats, weights: Floats) -> float:
     """Values of the rarer sign are noise about 0, which would split in two unless asinh is straight for two sds."""
     rarer = values < 0 if weights @ np.sign(values) > 0 else values > 0
     noise = 3 * _quantile(np.abs(values[rarer]), weights[rarer], 0.5) if rarer.any() else 0.0
