@@ -1,4 +1,4 @@
-"""The components' weights, and the noise's."""
+"""The components' weights, the noise's, and the groups that components form."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,16 +8,20 @@ import numpy as np
 
 from ...checks import Floats, Integers, finite_array
 from ...errors import GaussmixError
+from ...kernels.batch import Batch
 from ..columns.set_aside import SetAside
 from .noise import Noise
 
 NOISE_SHARE = 0.05  # at the start
 _SLOTS = 1 << 14
+_BLOCK_CELLS = 1 << 20
 
 
 class Mixing(NamedTuple):
     proportions: Floats  # the weights, then the noise's: the order of compiled code, and of posteriors
     box: Noise | None = None  # only its bounds count
+    groups: tuple[int, ...] | None = None  # of each component, from 0
+    group_names: tuple[str, ...] | None = None
 
     @classmethod
     def parse(cls, weights: Any, k: int, noise: Noise | None) -> "Mixing":
@@ -39,10 +43,41 @@ class Mixing(NamedTuple):
     @classmethod
     def load(cls, document: dict[str, Any], k: int) -> "Mixing":
         noise = None if document["noise"] is None else Noise(**document["noise"])
-        return cls.parse(list(document["weights"]), k, noise)
+        mixing = cls.parse(list(document["weights"]), k, noise)
+        if "groups" not in document:
+            return mixing
+        groups = finite_array(document["groups"], "The groups").reshape(k)
+        if noise or set(groups) != set(range(len(set(groups)))):
+            raise ValueError("the groups are not numbered from 0, or come with noise")
+        names = document.get("group_names")
+        if names is not None and len(names) != groups.max() + 1:
+            raise ValueError("the groups and their names differ in number")
+        return mixing.grouped(groups)._replace(group_names=None if names is None else tuple(map(str, names)))
 
     def saved(self) -> dict[str, Any]:
-        return {"weights": finite_array(self.weights, "The weights"), "noise": self.box and vars(self.noise)}
+        result = {"weights": finite_array(self.weights, "The weights"), "noise": self.box and vars(self.noise)}
+        return result | ({"groups": self.groups, "group_names": self.group_names} if self.groups else {})
+
+    def grouped(self, groups: Any) -> "Mixing":
+        return self._replace(groups=tuple(map(int, groups)), group_names=None)
+
+    @property
+    def membership(self) -> Floats:
+        """(components, groups), of 0 and 1. Without groups, each component is one, and so is any noise."""
+        return np.eye(max(self.groups) + 1)[list(self.groups)] if self.groups else np.eye(len(self.proportions))
+
+    @property
+    def group_labels(self) -> list[Any]:
+        """What each component's group is called."""
+        return [self.group_names[group] if self.group_names else group for group in self.groups or ()]
+
+    def by_group(self, posteriors: Callable[[Batch], Floats], batch: Batch) -> Floats:
+        """The groups' posteriors from the components', which are never held for all rows at once."""
+        membership, step = self.membership, max(_BLOCK_CELLS // len(self.proportions), 1)
+        result = np.empty((len(batch.values), membership.shape[1]))
+        for start in range(0, len(result), step):
+            result[start : start + step] = posteriors(batch.take(slice(start, start + step))) @ membership
+        return result.clip(max=1, out=result)
 
     def summary(self) -> list[str]:
         return [f"Noise (label -1) has weight {self.proportions[-1]:.4g}."] if self.box else []
@@ -64,12 +99,13 @@ class Mixing(NamedTuple):
     def as_start(self, box: Noise | None) -> "Mixing":
         """For a fit with this noise, which cannot start from a weight of 0."""
         if box is None:
-            return self
+            return Mixing(self.proportions, self.box)
         share = (self.box and self.proportions[-1]) or NOISE_SHARE
         return Mixing(np.append(self.weights * (1 - share) / self.weights.sum(), share), box)
 
     def take(self, order: Any) -> "Mixing":
-        return Mixing(self.proportions.take([*order, -1] if self.box else order), self.box)
+        groups = self.groups and tuple(self.groups[j] for j in order)
+        return Mixing(self.proportions.take([*order, -1] if self.box else order), self.box, groups, self.group_names)
 
     def without_empty(self) -> tuple["Mixing", Integers]:
         """Without the proportions of 0, unless no component would remain; and the places of the others."""
