@@ -1,6 +1,6 @@
 """A mixture's parts together: what the package knows of a `Mixture`, on rows that are already checked."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -163,6 +163,15 @@ class Composition:
             scores -= set_aside.penalty(batch.values)
         return scores
 
+    def group_posteriors(self, batch: Batch) -> Floats:
+        self._refuse_unusable(batch)  # now, while the rows have their numbers
+        return self.mixing.by_group(partial(self.score, wanted="posteriors"), batch)
+
+    def _refuse_unusable(self, batch: Batch) -> None:
+        batch.refuse_infinities(self.columns.names)
+        if self.columns.transform:
+            self.columns.transform.refuse_outside(batch, self.columns.names)
+
     def _score_transformed(self, transform: Transform, batch: Batch, wanted: Score) -> Any:
         """Outside the domain there is no density, and so no label."""
         batch.refuse_infinities(self.columns.names)
@@ -179,8 +188,7 @@ class Composition:
     def denoise(self, batch: Batch) -> Floats:
         """Each cell's expected true value."""
         if transform := self.columns.transform:
-            batch.refuse_infinities(self.columns.names)
-            transform.refuse_outside(batch, self.columns.names)
+            self._refuse_unusable(batch)
             expected = transform.inverse(self.untransformed.denoise(transform.applied(batch)))
         elif self._blurs_structure(batch):
             return self.whole.denoise(batch)
@@ -197,6 +205,7 @@ class Composition:
         law, names = self.wide_law, self.columns.names
         if "weight" in kinds:
             table |= {"name": self.component_names} if self.component_names else {}
+            table |= {"group": self.mixing.group_labels} if self.mixing.groups else {}
             table["weight"] = self.mixing.weights.tolist()
             table |= {} if law.df is None else {"df": law.df.tolist()}
         parameters = {"median": self.columns.to_user(law.means)} if self.columns.transform else {}

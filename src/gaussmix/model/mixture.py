@@ -143,6 +143,12 @@ class Mixture(Summarised):
         return _frozen(self.composition.wide_law.covariances.matrices)
 
     @property
+    def groups(self) -> Integers | None:
+        """The group of each component, (k), in the mixture of a `Clustering` or a `Classifier`."""
+        groups = self.composition.mixing.groups
+        return None if groups is None else np.array(groups)
+
+    @property
     def transform(self) -> Transform | None:
         return self.composition.columns.transform
 
@@ -191,6 +197,12 @@ class Mixture(Summarised):
     def posterior(self, data: Any, *, errors: Any = None) -> Floats:
         """Each row's probability of belonging to each component, (n, k); noise has one more column."""
         return self._by_row(data, errors, "posteriors")
+
+    def group_posterior(self, data: Any, *, errors: Any = None) -> Floats:
+        """Each row's probability of belonging to each of the `groups`."""
+        if is_dask(data):
+            return lazily(self.group_posterior, data, errors)
+        return self.composition.group_posteriors(self._batch(data, errors))
 
     def predict(self, data: Any, *, errors: Any = None) -> Integers:
         """Each row's most probable component, from 0; noise is -1."""
@@ -285,12 +297,7 @@ class Mixture(Summarised):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Mixture":
-        document = model_file.read(path)
-        try:
-            return mixture_of(Composition.load(document), cls)
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            cause = f"It has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise GaussmixError(f"The model file {path} is damaged. {cause}. Save the model again.") from error
+        return model_file.load(path, lambda document: mixture_of(Composition.load(document), cls))
 
     @property
     def table(self) -> Listing:

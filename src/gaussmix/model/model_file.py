@@ -1,8 +1,9 @@
 """The saved format: versioned JSON whose numbers read back to the same bits. See docs/reference.md."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -11,6 +12,7 @@ from ..atomic import replacing
 from ..errors import GaussmixError
 from .composition import Composition
 
+Model = TypeVar("Model")
 FORMAT, VERSION = "gaussmix.mixture", 2
 _FIRST_KEYS = {
     "columns",
@@ -53,6 +55,15 @@ def write(document: dict[str, Any], path: str | os.PathLike[str]) -> None:
 
 def _encode(value: Any) -> bytes:
     return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def load(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Model]) -> Model:
+    document = read(path)
+    try:
+        return build(document)
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"It has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise GaussmixError(f"The model file {path} is damaged. {cause}. Save the model again.") from error
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
