@@ -18,6 +18,9 @@ class Classes(NamedTuple):
     count: int = 0  # type: ignore[assignment]  # the components that the labels need
     listed: bool = False  # a start or constraints have put the components in order
     fewest: int | None = None  # components, where k is to be chosen
+    values: tuple[Any, ...] | None = (
+        None  # the classes themselves, sorted; asked for with (), where none is a component
+    )
 
 
 def unlabelled(component: int) -> str:
@@ -31,11 +34,16 @@ def encode_labels(labels: Any, rows: int, classes: Classes) -> tuple[Integers, C
     if len(codes) != rows:
         raise GaussmixError(f"There are {len(codes)} labels for {rows} rows. Use None where the class is unknown.")
     numeric = all(isinstance(value, int) for value in values)
-    if numeric and -1 in values:
+    if numeric and -1 in values and (classes.values is None or set(values) != {-1, 1}):
         raise GaussmixError(
             "A label of -1 could be a class or an unknown. For an unknown, use None or NaN, or a blank cell."
         )
-    if numeric and _are_components(values, classes):
+    if classes.values is not None:
+        numbers = all(isinstance(value, int | float) for value in values)
+        classes = classes._replace(values=tuple(sorted(values, key=None if numbers else str)))
+        places = {value: j for j, value in enumerate(classes.values or ())}
+        components, names = [places[value] for value in values], None
+    elif numeric and _are_components(values, classes):
         components, names = values, classes.names
     else:
         names = _with_classes(classes.names or (), [str(value) for value in (sorted(values) if numeric else values)])
