@@ -18,6 +18,13 @@ class Option(NamedTuple):
         return self.name if self.value is None else f"{self.name}={self.value!r}"
 
 
+class Verb(Option):
+    """A function of the library that is also a command."""
+
+    def __str__(self) -> str:
+        return f"gm.{self.name}"
+
+
 class Note(str):
     """Text, options and other notes, end to end. As a string it is worded for Python.
 

@@ -11,9 +11,10 @@ from .display import Listing, Summarised
 from .model.constraints import Constraints
 from .model.law.student import Tails
 from .model.mixture import Mixture
+from .model.modes import share_a_mode
 from .model.prior import Prior
 from .model.structure.table import ALIASES
-from .notes import Note
+from .notes import Note, Verb
 from .sources.weighting import WeightKind
 
 CRITERIA = ("bic", "icl", "aic", "sabic")
@@ -104,10 +105,14 @@ class Fit(Summarised):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences about anything that the user should know."""
-        notes = self.provenance.notes
+        notes, parts = self.provenance.notes, self.mixture.composition
+        free = self.k > 1 and not (self.constraints or self.provenance.partly_labelled)
+        if free and share_a_mode(parts.components):
+            cause = "Some components share a mode, so they may be parts of one group. To find groups, use "
+            notes = *notes, Note(cause, Verb("cluster"), ".")
         if self.mixture.d > 1 or self.k == 1:
             return notes
-        if self.mixture.composition.univariate("notes").mode_count() == 1:
+        if parts.univariate("notes").mode_count() == 1:
             return *notes, "The components form only one mode, so a threshold between them is not a real cut-off."
         if np.isnan(self.mixture.thresholds()).any():
             return *notes, "Two neighbouring components do not cross between their means, so they have no threshold."

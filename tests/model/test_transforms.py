@@ -168,7 +168,7 @@ def test_a_note_tells_of_a_start_that_loses_its_transform():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_heavy_tails_are_not_taken_for_skew(seed):
-    assert not gm.fit(np.random.default_rng(seed).standard_t(2, (1000, 3)), 3).notes
+    assert "skew" not in "".join(gm.fit(np.random.default_rng(seed).standard_t(2, (1000, 3)), 3).notes)
 
 
 def test_each_column_gets_its_own_transform():

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from ..errors import GaussmixError
-from ..notes import Option, worded
+from ..notes import Option, Verb, worded
 
 
 def flag(name: str) -> str:
@@ -18,6 +18,8 @@ def flag(name: str) -> str:
 def _typed(option: Option) -> str:
     """An option as it is typed in a shell."""
     name, value, _ = option
+    if isinstance(option, Verb):
+        return f"gaussmix {name}"
     if value is None or isinstance(value, bool):
         return flag(f"no_{name}" if value is False else name)
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
