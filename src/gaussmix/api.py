@@ -2,6 +2,7 @@
 
 from .agreement import Confusion, confusion
 from .errors import GaussmixError
+from .groups import Classifier, Clustering, load
 from .intervals import Intervals
 from .model.constraints import Constraints
 from .model.mixing.noise import Noise
@@ -10,6 +11,8 @@ from .model.prior import Prior
 from .results import Fit
 from .tables import read_table as read
 from .verbs.bootstrap import Bootstrap, bootstrap
+from .verbs.classes import fit_classes
+from .verbs.cluster import cluster
 from .verbs.cutoffs import Cutoffs, cutoffs
 from .verbs.fit import fit
 from .verbs.latent_profiles.assignment import Classification, classification
@@ -24,6 +27,8 @@ from .verbs.selection import Selection, select
 __all__ = [
     "Bootstrap",
     "Classification",
+    "Classifier",
+    "Clustering",
     "Confusion",
     "Constraints",
     "CovariateEffects",
@@ -42,12 +47,15 @@ __all__ = [
     "Selection",
     "bootstrap",
     "classification",
+    "cluster",
     "confusion",
     "covariate_effects",
     "cutoffs",
     "fit",
+    "fit_classes",
     "fit_each",
     "likelihood_ratio_test",
+    "load",
     "outcome_means",
     "profiles",
     "read",
