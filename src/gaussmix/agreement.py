@@ -28,6 +28,8 @@ class Confusion(Summarised):
     """The adjusted Rand index: 1 for the same partition, about 0 for an unrelated one."""
     disagreeing: Integers
     """The rows, from 0, whose component is not matched to their class."""
+    noun: str = "component"
+    """What the labels stand for."""
 
     @property
     def accuracy(self) -> float:
@@ -36,7 +38,8 @@ class Confusion(Summarised):
     @property
     def table(self) -> Listing:
         columns = {
-            f"component {label}": column for label, column in zip(self.components, self.counts.T.tolist(), strict=True)
+            f"{self.noun} {label}": column
+            for label, column in zip(self.components, self.counts.T.tolist(), strict=True)
         }
         return Listing({"class": self.classes, **columns})
 

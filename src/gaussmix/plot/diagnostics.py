@@ -82,7 +82,7 @@ def confusion(table: Confusion, *, ax: Axes | None = None) -> Axes:
     """The cross-table from `gm.confusion`, each cell shaded by its share of the class."""
     if not isinstance(table, Confusion):
         raise GaussmixError(f"This plot needs gm.confusion(truth, labels), not {type(table).__name__}.")
-    ax = prepare(ax, "component", "class")
+    ax = prepare(ax, table.noun, "class")
     shares = table.counts / np.maximum(table.counts.sum(axis=1, keepdims=True), 1)
     # The square root keeps a few stray rows visible beside a full cell.
     ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")

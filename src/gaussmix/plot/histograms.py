@@ -27,8 +27,9 @@ from .style import (
     NO_CLASS,
     Entry,
     component_entries,
-    component_names,
     component_styles,
+    group_names,
+    group_styles,
     legend,
     prepare,
 )
@@ -77,10 +78,10 @@ def histogram(
     )
     if line.mixture:
         entries = component_entries(line.mixture) + entries
-        if DISTINCT < line.mixture.k <= _MOST_NAMED:
+        if DISTINCT < line.mixture.k <= _MOST_NAMED and line.mixture.groups is None:
             _name_peaks(ax, line.mixture)
     in_user_units(ax, transform)
-    if original.mixture and scene.d == 1 and original.mixture.k <= _MOST_NAMED:
+    if original.mixture and scene.d == 1 and original.mixture.k <= _MOST_NAMED and original.mixture.groups is None:
         entries += _draw_thresholds(ax, original.mixture, *_unmeasured(line, piles))
     legend(ax, entries)
     return ax
@@ -209,9 +210,12 @@ def _draw_curves(ax: Axes, mixture: Mixture, bin_width: float, spans: Floats) ->
 
     pen = 1 if mixture.k <= _MOST_NAMED else 0.35
     curves = list(np.stack([own, heights(own)], axis=-1))
-    ax.add_collection(PolyCollection(curves, facecolors=colours[wide], alpha=0.25), autolim=False)
-    ax.add_collection(LineCollection(curves, colors=colours[wide], linewidths=2 * pen), autolim=False)
-    x = np.union1d(np.linspace(*ax.get_xlim(), 600), own[:, :: 1 + mixture.k // 20])
+    x, colours = np.union1d(np.linspace(*ax.get_xlim(), 600), own[:, :: 1 + mixture.k // 20]), colours[wide]
+    if mixture.groups is not None:  # one curve for each
+        sums = np.pad(mixture.composition.mixing.membership[wide].T @ heights(x)[:, 1:-1], [(0, 0), (1, 1)])
+        curves, colours = [np.column_stack([x, y]) for y in sums], COLOURS[group_styles(mixture)[:-1]]
+    ax.add_collection(PolyCollection(curves, facecolors=colours, alpha=0.25), autolim=False)
+    ax.add_collection(LineCollection(curves, colors=colours, linewidths=2 * pen), autolim=False)
     total = heights(x).sum(axis=0)
     if noise := mixture.noise:
         floor = noise.weight / noise.widths * ~noise.excludes(x[:, None])
@@ -252,5 +256,5 @@ def _name_peaks(ax: Axes, mixture: Mixture) -> None:
     peaks = np.minimum(
         mixture.composition.univariate("histogram").heights(mixture.means)[:, 0], ax.get_ylim()[1] / 1.08
     )
-    for name, mean, peak in zip(component_names(mixture), mixture.means[:, 0], peaks, strict=True):
+    for name, mean, peak in zip(group_names(mixture), mixture.means[:, 0], peaks, strict=True):
         write(ax.annotate("", (mean, peak), (0, 3), textcoords="offset points", ha="center", fontsize="x-small"), name)

@@ -35,7 +35,7 @@ def on_model_scale(scene: Scene) -> tuple[Scene, list[Transform | None]]:
     return moved, [transform.take([c]) for c in range(scene.d)]
 
 
-def in_user_units(ax: Axes, x: Transform | None, y: Transform | None = None, ticks: int = _TICKS) -> Axes:
+def in_user_units(ax: Axes, x: Transform | None = None, y: Transform | None = None, *, ticks: int = _TICKS) -> Axes:
     """The picture stays as it is, while the limits, the ticks and whatever is drawn later are in the user's units."""
     if not (x or y):
         return ax
