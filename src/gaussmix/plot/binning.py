@@ -43,7 +43,7 @@ def choose_edges(line: Scene) -> Floats:
         return low + np.array([-0.5, 0.5]) * max(abs(low) / 100, 1)
     spread = (high - low) / 6
     if line.mixture:
-        spread = min(spread, 1.4 * float(np.average(line.mixture.sds[:, 0], weights=line.mixture.weights)))
+        spread = min(spread, 1.4 * float(np.average(_sds(line)[:, 0], weights=line.mixture.weights)))
     rows = max(line.counts.sum(), len(line.values))
     width = np.clip(2.2 * spread / rows ** (1 / 3), (high - low) / _MOST_BINS, (high - low) / 8)
     distinct = np.unique(some(line.values[:, 0]))
@@ -58,10 +58,15 @@ def choose_edges(line: Scene) -> Floats:
 def extent(line: Scene) -> tuple[float, float]:
     """The range of the values that are in the frame."""
     values = line.values[:, 0]
-    means, sds = (line.mixture.means, line.mixture.sds) if line.mixture else (np.empty(0), np.empty(0))
+    means, sds = (line.mixture.means, _sds(line)) if line.mixture else (np.empty(0), np.empty(0))
     if limits := frame(values, means, sds):
         values = values[~beyond(values, limits)]
     return float(values.min()), float(values.max())
+
+
+def _sds(line: Scene) -> Floats:
+    """Of Student's t, the scales, which are finite."""
+    return line.model.composition.wide_law.sds
 
 
 def _spread_evenly(lower: Floats, upper: Floats, counts: Floats, points: Floats) -> Floats:

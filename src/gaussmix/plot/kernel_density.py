@@ -14,6 +14,7 @@ from .framing import report_strays
 from .marks import draw_rug
 from .scene import Model, Scene
 from .style import COLOURS, DISTINCT, INK, NO_CLASS, Entry, component_entries, legend, prepare, swatch
+from .units import in_user_units, on_model_scale
 
 _CELLS = 2048
 
@@ -35,13 +36,13 @@ def density(
         bandwidth: the kernel's standard deviation; by default Silverman's rule on the spread within classes.
     """
     if isinstance(data, Model | Scene) or isinstance(classes, Model):
-        scene = Scene.of(data, classes, sample_weight)
+        scene, transforms = on_model_scale(Scene.of(data, classes, sample_weight))
         groups, styles, entries = scene.labels, scene.styles, component_entries(scene.model)
     else:
         data, roles = split_off(data, {"sample_weight": sample_weight, "classes": classes})
         sample_weight, classes = roles.values()
         scene = Scene.of(None, data, sample_weight, column)
-        groups, styles, entries = _classes(scene, classes)
+        (groups, styles, entries), transforms = _classes(scene, classes), [None] * scene.d
     if scene.bounds is not None:
         raise GaussmixError("A kernel density needs exact values. For intervals, use histogram.")
     line = scene.require_rows().line(column)
@@ -70,7 +71,7 @@ def density(
     ax.set_title(f"Bandwidth {width:.3g}", loc="left", fontsize="small")
     report_strays(ax, counts[~shown].sum())
     legend(ax, entries and [*entries, (curve, "all rows")])
-    return ax
+    return in_user_units(ax, transforms[scene.positions(0 if column is None else column)[0]])
 
 
 def _classes(scene: Scene, classes: Any) -> tuple[Integers, Integers, list[Entry]]:

@@ -17,6 +17,7 @@ from .marks import draw_rows
 from .outlines import draw_components
 from .scene import Scene
 from .style import component_entries, legend, prepare
+from .units import in_user_units, on_model_scale
 from .views import along_columns, complementary_columns, require_plane
 
 _MOST_COLUMNS = 5
@@ -32,7 +33,7 @@ def pairs(
         columns: by default all, or of more than five those five that best separate the components.
         ax: a square array of axes, or a figure in which to make them.
     """
-    scene = Scene.of(model, data, sample_weight, columns).require_rows()
+    scene, transforms = on_model_scale(Scene.of(model, data, sample_weight, columns).require_rows())
     require_plane(scene)
     chosen = default_columns(scene) if columns is None else scene.positions(columns)
     if len(chosen) < 2:
@@ -59,6 +60,8 @@ def pairs(
                 draw_components(panel, plane, scene.mixture, scale=0.35)
     for j, column in enumerate(chosen):
         _draw_diagonal(grid, j, scene.line(column))
+    for i, j in zip(*np.tril_indices(len(chosen)), strict=True):
+        in_user_units(grid[i, j], transforms[chosen[j]], transforms[chosen[i]] if j < i else None, ticks=4)
     if scene.mixture:
         _legend_in(grid[0, last], scene)
     report_strays(grid[0, last], scene.counts[outside].sum(), "beyond some axes")

@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import Floats, Integers, plural
 from ..errors import GaussmixError
 from ..fields import given_in
+from ..groups import Grouped
 from ..model.mixture import Mixture
 from ..results import Fit
 from ..sources.opening import in_memory
@@ -16,15 +17,24 @@ from ..sources.source import Reading
 from ..tables.table import find_columns
 from ..verbs.selection import Selection
 from .recorded import Recorded
-from .style import component_styles
+from .style import group_styles
 
-Model = Fit | Mixture | Selection
+Model = Fit | Mixture | Selection | Grouped
 _NO_ROWS = "There are no rows to draw. Pass the data."
 
 
 def mixture_of(model: Model) -> Mixture:
     model = model.best if isinstance(model, Selection) else model
-    return model.mixture if isinstance(model, Fit) else model
+    return model.mixture if isinstance(model, Fit | Grouped) else model
+
+
+def labels_of(mixture: Mixture, rows: Any) -> Integers:
+    """Each row's group, or without groups its component."""
+    return mixture.predict(rows) if mixture.groups is None else mixture.group_posterior(rows).argmax(axis=1)
+
+
+def uncertainty_of(mixture: Mixture, rows: Any) -> Floats:
+    return mixture.uncertainty(rows) if mixture.groups is None else 1 - mixture.group_posterior(rows).max(axis=1)
 
 
 @dataclass(frozen=True)
@@ -96,14 +106,14 @@ class Scene:
 
     @cached_property
     def labels(self) -> Integers:
-        return self.model.predict(self.values) if len(self.values) else np.empty(0, np.int64)
+        return labels_of(self.model, self.values) if len(self.values) else np.empty(0, np.int64)
 
     @cached_property
     def styles(self) -> Integers:
         """Each row's colour and marker."""
         if self.mixture is None:
             return np.zeros(len(self.values), np.int64)
-        return component_styles(self.mixture)[self.labels]
+        return group_styles(self.mixture)[self.labels]
 
     def require_rows(self) -> Self:
         if len(self.values) == 0:

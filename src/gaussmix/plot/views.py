@@ -8,6 +8,7 @@ from ..checks import Floats
 from ..errors import GaussmixError
 from ..model.mixture import Mixture
 from .scene import Scene
+from .style import group_names, spread_by_group
 
 _MOST_PROJECTED = 100  # columns; a wide diagonal model would not fit in memory as matrices
 
@@ -18,8 +19,9 @@ class Plane(NamedTuple):
     x: Floats
     y: Floats
     means: Floats
-    covariances: Floats
+    covariances: Floats  # of Student's t, the scales
     names: tuple[str, str]
+    columns: tuple[int, ...] = ()  # if the directions are columns
 
 
 def along_columns(scene: Scene, columns: Any) -> Plane:
@@ -29,9 +31,9 @@ def along_columns(scene: Scene, columns: Any) -> Plane:
     if len(chosen) != 2:
         raise GaussmixError(f"This plot shows two columns, not {len(chosen)}. Name two, or use pairs.")
     part = scene.mixture and scene.mixture.marginal(chosen)
-    means, covariances = (part.means, part.covariances) if part else (np.empty((0, 2)), np.empty((0, 2, 2)))
+    means, covariances = (part.means, part.scales) if part else (np.empty((0, 2)), np.empty((0, 2, 2)))
     x, y = chosen
-    return Plane(scene.column(x), scene.column(y), means, covariances, (scene.name(x), scene.name(y)))
+    return Plane(scene.column(x), scene.column(y), means, covariances, (scene.name(x), scene.name(y)), (x, y))
 
 
 def along_discriminants(scene: Scene) -> Plane:
@@ -45,8 +47,8 @@ def along_discriminants(scene: Scene) -> Plane:
     x, y = (
         directions.T @ (values if len(chosen) == scene.d else values[:, chosen]).T - (part.mean @ directions)[:, None]
     )
-    kind = "discriminant direction" if part.k > 1 else "principal direction"
-    covariances = directions.T @ part.covariances @ directions
+    kind = "discriminant direction" if len(group_names(part)) > 1 else "principal direction"
+    covariances = directions.T @ part.scales @ directions
     return Plane(x, y, (part.means - part.mean) @ directions, covariances, (f"{kind} 1", f"{kind} 2"))
 
 
@@ -66,16 +68,17 @@ def complementary_columns(mixture: Mixture, most: int) -> list[int]:
 
 def _telling_columns(mixture: Mixture) -> list[int]:
     """The columns in which the means differ most for their spread, in the table's order."""
-    between = mixture.weights @ (mixture.means - np.average(mixture.means, 0, mixture.weights)) ** 2
-    ratios = between / (mixture.weights @ mixture.sds**2)
+    weights, means, variances = spread_by_group(mixture)
+    ratios = weights @ (means - np.average(means, 0, weights)) ** 2 / (weights @ variances)
     return sorted(np.argsort(-ratios.round(9), kind="stable")[:_MOST_PROJECTED].tolist())
 
 
 def _scatters(mixture: Mixture) -> tuple[Floats, Floats]:
-    """The covariance within components, and that of their means."""
+    """The covariance within groups, and that of their means."""
     weights = mixture.weights / mixture.weights.sum()
-    offsets = mixture.means - weights @ mixture.means
-    return np.tensordot(weights, mixture.covariances, 1), offsets.T * weights @ offsets
+    centres = mixture.means if mixture.groups is None else spread_by_group(mixture)[1][mixture.groups]
+    inner, outer = mixture.means - centres, centres - weights @ centres
+    return np.tensordot(weights, mixture.scales, 1) + inner.T * weights @ inner, outer.T * weights @ outer
 
 
 def require_plane(scene: Scene) -> None:
@@ -91,7 +94,7 @@ def _discriminants(mixture: Mixture) -> Floats:
     variances = np.maximum(variances, 1e-6)  # a column that the others determine has no direction of its own
     whiten = axes / np.sqrt(variances) / sds[:, None]
     # Two means give one direction, and one gives none. Differences in shape, then principal axes, fill the plane.
-    shapes = whiten.T @ (mixture.covariances - within) @ whiten
+    shapes = whiten.T @ (mixture.scales - within) @ whiten
     interest = whiten.T @ between @ whiten + 1e-4 * np.tensordot(mixture.weights, shapes @ shapes, 1)
     directions = whiten @ np.linalg.eigh(interest + 1e-8 * np.diag(variances))[1][:, :-3:-1]
     signs = np.sign(directions[np.abs(directions * sds[:, None]).argmax(axis=0), [0, 1]])
