@@ -12,11 +12,12 @@ import polars as pl
 from ..atomic import discard_unfinished, replacing
 from ..checks import plural, whole_number
 from ..errors import GaussmixError
+from ..groups import Grouped, load
 from ..model.mixture import Mixture
 from ..tables.table import listing, placeholder
 from .folder import refuse_to_overwrite
 from .inputs import Input, on_disk
-from .labelling import beside, label_columns, scored_batches
+from .labelling import beside, label_columns, mixture_in, scored_batches
 from .spreadsheet import write_csv
 from .terminal import tell
 
@@ -25,12 +26,13 @@ _OTHER_FORMATS = (".xlsx", ".parquet", ".npy", ".gz", ".json", ".tsv")
 
 
 def run_predict(model: Path, file: Path, out: Path | None, flags: Mapping[str, Any]) -> None:
-    mixture = Mixture.load(model)
+    loaded = load(model)
+    mixture = mixture_in(loaded)
     _check_destination(out, [model, file])
     with on_disk(file) as path:
         source = Input(path, flags, mixture.columns)
         _check_columns(mixture, source)
-        _deliver(starmap(beside, scored_batches(mixture, source, density=True)), out)
+        _deliver(starmap(beside, scored_batches(loaded, source, density=True)), out)
         tell(source.notes)
 
 
@@ -46,17 +48,19 @@ def _check_columns(mixture: Mixture, source: Input) -> None:
 
 
 def run_sample(model: Path, n: int, seed: int | None, out: Path | None) -> None:
-    mixture = Mixture.load(model)
+    loaded = load(model)
     _check_destination(out, [model])
-    _deliver(_samples(mixture, whole_number(n, "-n", 1), seed), out)
+    _deliver(_samples(loaded, whole_number(n, "-n", 1), seed), out)
 
 
-def _samples(mixture: Mixture, n: int, seed: int | None) -> Iterator[pl.DataFrame]:
+def _samples(model: Mixture | Grouped, n: int, seed: int | None) -> Iterator[pl.DataFrame]:
+    mixture = mixture_in(model)
     names = list(mixture.columns or map(placeholder, range(mixture.d)))
     step = max(_BATCH_CELLS // mixture.d, 1)
     for start in range(0, n, step):
         rows, labels = mixture.sample(min(step, n - start), seed)
-        yield beside(pl.DataFrame(rows, names, orient="row"), pl.DataFrame(label_columns(mixture, labels)))
+        labels = np.asarray(mixture.groups)[labels] if isinstance(model, Grouped) else labels
+        yield beside(pl.DataFrame(rows, names, orient="row"), pl.DataFrame(label_columns(model, labels)))
         seed = int(np.random.default_rng(seed).integers(2**63))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..groups import Grouped
 from ..intervals import Intervals
 from ..model.mixture import Mixture
 from ..results import Fit
@@ -19,12 +20,31 @@ from .inputs import Input
 
 _BATCH_CELLS = 1 << 20
 _GROUPS_TOGETHER = 100
+Columns = dict[str, np.ndarray | pl.Series]
 
 
 def scores(
-    mixture: Mixture, rows: Table | Intervals, density: bool = False, errors: Any = None, truncation: Any = None
+    model: Mixture | Grouped, rows: Table | Intervals, density: bool = False, errors: Any = None, truncation: Any = None
 ) -> pl.DataFrame:
     """Each row's label, posteriors and uncertainty. A row with no observed value gets none."""
+    columns = _by_component(model, rows, errors) if isinstance(model, Mixture) else _by_group(model, rows, errors)
+    if density:
+        columns["log_density"] = mixture_in(model).logpdf(rows, errors=errors, truncation=truncation)
+    return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
+
+
+def mixture_in(model: Mixture | Grouped) -> Mixture:
+    return model if isinstance(model, Mixture) else model.mixture
+
+
+def _by_group(model: Grouped, rows: Table | Intervals, errors: Any) -> Columns:
+    posteriors = model.posterior(rows, errors=errors)
+    columns = label_columns(model, posteriors.argmax(axis=1))
+    columns |= {f"posterior_{name}": p for name, p in zip(model.names, posteriors.T, strict=True)}
+    return columns | {"uncertainty": 1 - posteriors.max(axis=1)}
+
+
+def _by_component(mixture: Mixture, rows: Table | Intervals, errors: Any) -> Columns:
     posteriors = mixture.posterior(rows, errors=errors)
     columns = label_columns(mixture, mixture.predict(rows, errors=errors))
     columns |= {f"posterior_{name}": p for name, p in zip([*range(mixture.k), "noise"], posteriors.T, strict=False)}
@@ -33,23 +53,21 @@ def scores(
         columns[f"denoised_{mixture.columns[c] if mixture.columns else placeholder(c)}"] = true
     if mixture.d == 1 and not isinstance(rows, Intervals):
         columns["threshold_class"] = pl.Series(mixture.classify(rows)).replace(-1, None)
-    if density:
-        columns["log_density"] = mixture.logpdf(rows, errors=errors, truncation=truncation)
-    return pl.DataFrame(columns).select(pl.when(pl.Series(observed(rows))).then(pl.all()))
+    return columns
 
 
 def scored_batches(
-    mixture: Mixture, source: Input, density: bool = False
+    model: Mixture | Grouped, source: Input, density: bool = False
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """The file's rows and their scores, few enough at a time that many components do not fill the memory."""
-    step = max(_BATCH_CELLS // (mixture.k + 4), 1)
+    step = max(_BATCH_CELLS // (model.k + 4), 1)
     for sheet in source.sheets:
         errors = source.errors(sheet)
         for start in range(0, len(sheet.frame), step):
             rows = source.measurements(sheet, slice(start, start + step))
             yield (
                 sheet.frame.slice(start, step),
-                scores(mixture, rows, density, _part(errors, slice(start, start + step)), source.truncation),
+                scores(model, rows, density, _part(errors, slice(start, start + step)), source.truncation),
             )
 
 
@@ -57,10 +75,12 @@ def _part(errors: np.ndarray | None, index: Any) -> np.ndarray | None:
     return None if errors is None else errors[index]
 
 
-def label_columns(mixture: Mixture, labels: np.ndarray) -> dict[str, np.ndarray | pl.Series]:
-    if mixture.component_names is None:
+def label_columns(model: Mixture | Grouped, labels: np.ndarray) -> Columns:
+    if isinstance(model, Grouped):
+        return {"label": pl.Series(model.names, strict=False).gather(labels)}
+    if model.component_names is None:
         return {"label": labels}
-    return {"label": labels, "label_name": pl.Series([*mixture.component_names, "noise"]).gather(labels)}
+    return {"label": labels, "label_name": pl.Series([*model.component_names, "noise"]).gather(labels)}
 
 
 def observed(rows: Table | Intervals) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""The files of `fit --out`."""
+"""The files of `--out`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,9 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from .. import plot
+from ..display import Listing
 from ..errors import GaussmixError
+from ..groups import Clustering, Grouped
 from ..intervals import Intervals
 from ..results import Fit
 from ..tables import Table
@@ -26,6 +28,7 @@ from .truth import Comparison
 _PLOTTED_ROWS = 200_000  # of a file that is streamed
 _PLOTTED_CELLS = 8 << 20
 _PLOTTED_FITS = 24
+_LISTED_COLUMNS = 100
 _TALL_INCHES = 5.5  # a grid of panels, which needs the page's full width
 Create = Callable[[str], Path]
 
@@ -36,11 +39,35 @@ def write_one(
     fit, selection = (result.best, result) if isinstance(result, Selection) else (result, None)
     appendix = {"Every parameter": turned(fit.mixture.table)} if fit.mixture.d > 1 else {}
     appendix |= {"Every candidate": selection.table} if selection else {}
+    _write(folder, title, found, fit, source, comparison, appendix, selection)
+
+
+def write_groups(
+    folder: Folder, title: str, found: Findings, model: Grouped, source: Input, comparison: Comparison | None
+) -> None:
+    appendix = {}
+    if model.mixture.d <= _LISTED_COLUMNS:
+        appendix = {f"Every {model.noun}": model.table, "Every component": model.mixture.table}
+    appendix |= {"Every level": model.levels} if isinstance(model, Clustering) else {}
+    _write(folder, title, found, model, source, comparison, appendix)
+
+
+def _write(
+    folder: Folder,
+    title: str,
+    found: Findings,
+    result: Fit | Grouped,
+    source: Input,
+    comparison: Comparison | None,
+    appendix: Mapping[str, Listing],
+    selection: Selection | None = None,
+) -> None:
+    model = result.mixture if isinstance(result, Fit) else result
     with folder.writing() as create:
-        fit.mixture.save(create(MODEL))
-        write_table(create(LABELS), with_scores(labelling.scored_batches(fit.mixture, source), found.notes))
+        model.save(create(MODEL))
+        write_table(create(LABELS), with_scores(labelling.scored_batches(model, source), found.notes))
         rows, weights, truth = _rows_to_plot(source, found.notes)
-        figures = plot.overview(fit, rows, sample_weight=weights, selection=selection, truth=truth)
+        figures = plot.overview(result, rows, sample_weight=weights, selection=selection, truth=truth)
         if comparison:  # from all rows, like the table beside it
             figures["confusion"].clear()
             plot.confusion(comparison.confusion, ax=figures["confusion"].add_subplot())

@@ -1,5 +1,6 @@
 """`--truth`: how the labels compare with known classes."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 
 from ..agreement import Confusion, confusion
 from ..display import Listing
+from ..groups import Classifier, Grouped
 from ..model.mixture import Mixture
 from ..tables.categories import categories
 from .inputs import Input
@@ -19,7 +21,7 @@ _MOST_ROWS = 10  # of each kind
 class Comparison(NamedTuple):
     confusion: Confusion
     disagreeing: pl.DataFrame
-    """Each such row's number in the file, its class and its component."""
+    """Each such row's number in the file, its class and its label."""
 
     def summary(self) -> list[str | Listing]:
         wrong, compared = len(self.disagreeing), int(self.confusion.counts.sum())
@@ -31,7 +33,7 @@ class Comparison(NamedTuple):
             return parts
         first_rows = pl.col("row").head(_MOST_ROWS).cast(pl.String).str.join(", ")
         more = pl.when(pl.len() > _MOST_ROWS).then(pl.lit(", ...")).otherwise(pl.lit(""))
-        kinds = self.disagreeing.group_by("class", "component", maintain_order=True)
+        kinds = self.disagreeing.group_by("class", self.confusion.noun, maintain_order=True)
         table = kinds.agg(count=pl.len(), rows=first_rows + more).sort("count", descending=True, maintain_order=True)
         cut_short = len(table) > _MOST_KINDS or table["count"][0] > _MOST_ROWS
         return [
@@ -47,7 +49,7 @@ class Comparison(NamedTuple):
         }
 
 
-def compare(mixture: Mixture, source: Input) -> Comparison:
+def compare(model: Mixture | Grouped, source: Input) -> Comparison:
     """Keeps three numbers for each row, and none of its measurements."""
     parts, code_of = [], dict[str, int]()
     for sheet in source.sheets:
@@ -55,15 +57,19 @@ def compare(mixture: Mixture, source: Input) -> Comparison:
         classes, codes = categories(source.classes(sheet, "truth"), "--truth")
         # As text, since a class is read as a number only in a batch that has no other kind.
         shared = np.array([*(code_of.setdefault(str(name), len(code_of)) for name in classes), -1])
-        labels = mixture.predict(rows, errors=source.errors(sheet))
+        labels = model.predict(rows, errors=source.errors(sheet))
         parts.append((sheet.rows, np.where(observed(rows), shared[codes], -1), labels))
     numbers, codes, labels = map(np.concatenate, zip(*parts, strict=True))
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in code_of)
     found = confusion(np.array([*map(int if whole else str, code_of), None], object)[codes], labels)
+    if isinstance(model, Classifier):  # whose labels are right only if they are the classes themselves
+        missed = (codes >= 0) & (np.array([*code_of, ""])[codes] != labels.astype(str))
+        found = replace(found, disagreeing=np.flatnonzero(missed))
+    noun = "component" if isinstance(model, Mixture) else "label" if isinstance(model, Classifier) else model.noun
     wrong = found.disagreeing
     columns = {
         "row": numbers[wrong],
         "class": pl.Series(list(code_of)).gather(codes[wrong]),
-        "component": labels[wrong],
+        noun: pl.Series(labels[wrong].tolist(), strict=False),
     }
-    return Comparison(found, pl.DataFrame(columns))
+    return Comparison(replace(found, noun=noun), pl.DataFrame(columns))
