@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import profiles_command
+from . import groups_commands, profiles_command
 from .flags import (
     MODEL,
     OUTPUT,
@@ -169,4 +169,6 @@ def sample(
         run_sample(model, n, seed, out)
 
 
+app.command(epilog=groups_commands.CLUSTER_EXAMPLES)(groups_commands.cluster)
+app.command(epilog=groups_commands.TRAIN_EXAMPLES)(groups_commands.train)
 app.command(epilog=profiles_command.EXAMPLES)(profiles_command.profiles)

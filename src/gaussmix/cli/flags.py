@@ -23,7 +23,7 @@ FileArgument = Annotated[
         metavar="FILE", help="CSV, TSV, aligned text, gzip, Excel, Parquet, SPSS, Stata or .npy; - for stdin."
     ),
 ]
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by fit --out.")]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json written by --out.")]
 ColumnsFlag = Annotated[list[str] | None, option(READ, "The columns to use.", "A,B")]
 NaFlag = Annotated[
     list[str] | None,
