@@ -1,0 +1,1 @@
+"""How well `cluster` and `fit_classes` find groups, and how fast."""
