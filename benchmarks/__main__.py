@@ -21,6 +21,7 @@ from . import (
     whole_fits,
 )
 from .corpus import scores
+from .groups import classification, clustering
 from .report import Request, machine
 
 SUITES = {
@@ -31,6 +32,8 @@ SUITES = {
     "parts": parts.run,
     "features": features.run,
     "variational": variational.run,
+    "cluster": clustering.run,
+    "classes": classification.run,
     "growth": growth.run,
     "profiles": profiles.run,
     "limits": detection_limits.run,

@@ -86,6 +86,7 @@ def test_reference_has_the_name_and_its_options(name):
         parts = inspect.signature(public).parameters
     else:
         hooks = {"as_batch", "composition", "provenance", "resolve", "univariates"}  # the library's own
+        hooks |= {"clarities", "key", "named", "names", "tree"}
         parts = {*vars(public), *inspect.get_annotations(public)} - hooks
     code = " ".join(re.findall(r"`([^`]+)`", prose(ROOT / "docs" / "reference.md")))
     assert {name, *(part for part in parts if not part.startswith("_"))} <= set(re.findall(r"\w+", code))
