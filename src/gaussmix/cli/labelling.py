@@ -64,11 +64,10 @@ def scored_batches(
     for sheet in source.sheets:
         errors = source.errors(sheet)
         for start in range(0, len(sheet.frame), step):
-            rows = source.measurements(sheet, slice(start, start + step))
-            yield (
-                sheet.frame.slice(start, step),
-                scores(model, rows, density, _part(errors, slice(start, start + step)), source.truncation),
-            )
+            rows = source.measurements(sheet, part := slice(start, start + step))
+            with source.numbering_rows(sheet, start):
+                scored = scores(model, rows, density, _part(errors, part), source.truncation)
+            yield sheet.frame.slice(start, step), scored
 
 
 def _part(errors: np.ndarray | None, index: Any) -> np.ndarray | None:
