@@ -85,5 +85,5 @@ def pruning_row(shape: Shape) -> Row:
 def run(request: Request) -> None:
     print_table(step_row(shape) for shape in STEP_SHAPES if request.wants(f"one step, {shape}"))
     print_table(fit_row(name) for name in FITS if request.wants(f"default fit, {name}"))
-    shapes = [Shape(2000, 1, 3), Shape(2000, 2, 5), Shape(2000, 8, 4)]
+    shapes = [Shape(2000, 1, 3), Shape(2000, 2, 5), Shape(2000, 8, 4), Shape(1000, 20, 5), Shape(1500, 40, 3)]
     print_table(pruning_row(shape) for shape in shapes if request.wants(f"pruning, {shape}"))

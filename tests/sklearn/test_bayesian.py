@@ -10,7 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import BayesianGaussianMixture as Reference
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -118,8 +120,9 @@ def test_warm_start_continues_as_there_even_on_other_rows(covariance_type, max_i
 @pytest.mark.parametrize("rows", [X, HOLED])
 @pytest.mark.parametrize("tol", ["auto", 1e-3])
 def test_single_steps_raise_the_bound_until_they_converge(rows, tol):
-    model, bounds = BayesianGaussianMixture(3, warm_start=True, max_iter=1, tol=tol, random_state=0), []
-    while len(bounds) < 200 and not getattr(model, "converged_", False):
+    model, bounds = BayesianGaussianMixture(3, warm_start=True, max_iter=1, tol=1e-3, random_state=0), []
+    model.fit(rows).set_params(tol=tol)  # from a start, since a search would leave no steps to take
+    while len(bounds) < 200 and not model.converged_:
         bounds.append(model.fit(rows).lower_bound_)
     assert model.converged_
     assert len(bounds) > 2
@@ -190,6 +193,45 @@ def test_clear_groups_are_kept_and_no_others(seed):
 def test_many_rows_are_pruned_whichever_setting_is_given(settings):
     model = BayesianGaussianMixture(10, weight_concentration_prior=1e-3, random_state=0, **settings)
     assert_allclose(np.sort(model.fit(groups(20_000, 1)).means_[model.weights_ > 1e-4, 0]), [0, 9, 18], atol=0.05)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_components": 10}, {"init_params": "kmeans"}, {"tol": 1e-3}])
+@pytest.mark.parametrize(("n", "d", "k", "seed"), [(600, 40, 3, 1), (600, 30, 3, 1), (300, 20, 5, 0)])
+def test_plain_groups_stay_apart_though_the_bound_would_join_them(n, d, k, seed, settings):
+    rows, labels = make_blobs(n, d, centers=k, random_state=seed)
+    model = BayesianGaussianMixture(**{"n_components": k, "random_state": 0} | settings)
+    assert adjusted_rand_score(labels, model.fit_predict(rows)) == 1
+
+
+@pytest.mark.parametrize("untidy", ["gaps", "weights", "units", "rounding"])
+def test_plain_groups_stay_apart_in_untidy_rows(untidy):
+    (rows, labels), random = make_blobs(300, 20, centers=5, random_state=0), np.random.default_rng(0)
+    rows = {
+        "gaps": np.where(random.random(rows.shape) < 0.05, np.nan, rows),
+        "units": rows * np.geomspace(1e-3, 1e3, 20),
+        "rounding": rows.round(),
+    }.get(untidy, rows)
+    weights = random.integers(3, size=300) if untidy == "weights" else None
+    model = BayesianGaussianMixture(5, random_state=0).fit(rows, sample_weight=weights)
+    assert adjusted_rand_score(labels, model.predict(rows)) == 1
+
+
+@may_not_converge
+@every_type
+@pytest.mark.parametrize("seed", range(3))
+def test_small_groups_in_the_plane_are_found_as_well_as_there(covariance_type, seed):
+    rows, labels = make_blobs(600, centers=7 * np.indices((4, 4)).reshape(2, -1).T, random_state=seed)
+    settings = {"n_components": 20, "covariance_type": covariance_type, "random_state": seed}
+    ours, theirs = (each(**settings).fit_predict(rows) for each in (BayesianGaussianMixture, Reference))
+    assert adjusted_rand_score(labels, ours) >= adjusted_rand_score(labels, theirs) - 0.02
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "diag"])
+@pytest.mark.parametrize(("d", "rounded"), [(1, False), (2, True), (10, True), (40, False)])
+def test_neither_many_columns_nor_rounding_make_groups_of_one(d, rounded, covariance_type):
+    rows = np.random.default_rng(d).normal(size=(400, d))
+    model = BayesianGaussianMixture(4, covariance_type=covariance_type, weight_concentration_prior=1e-3, random_state=0)
+    assert kept(model.fit(rows.round() if rounded else rows)) == 1
 
 
 def test_a_group_too_rare_for_the_first_sample_is_found():
@@ -315,6 +357,11 @@ def test_a_prior_on_the_scale_of_one_group_keeps_small_groups_apart():
     assert kept(BayesianGaussianMixture(10, random_state=0).fit(rows)) < 7
     model = BayesianGaussianMixture(10, covariance_prior=[[1]], mean_precision_prior=0.01, random_state=0)
     assert kept(model.fit(rows)) == 7
+
+
+def test_a_prior_on_the_scale_of_one_group_does_not_divide_it_in_many_columns():
+    model = BayesianGaussianMixture(8, covariance_type="tied", covariance_prior=30 * np.eye(30), random_state=0)
+    assert kept(model.fit(np.random.default_rng(0).normal(size=(300, 30)))) == 1
 
 
 def test_a_fit_that_reaches_the_rounding_of_its_sums_has_converged():

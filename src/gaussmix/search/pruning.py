@@ -1,21 +1,28 @@
-"""Moves that change how many components of a variational mixture have rows. The bound accepts or rejects each.
+"""Moves that change how many components of a variational mixture have rows.
 
 EM alone empties a needless component very slowly, and never fills an empty one. So this tries mergers, deletions and
-splits, in the order that the usual review of the rows suggests.
+splits, in the order that the usual review of the rows suggests. The usual prior is as wide as all the data, so the
+bound can be highest with plain groups joined. Those come first, and the bound decides the rest.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats, Integers
 from ..em.problem import Problem
-from ..em.variational import Ascent, Variational
+from ..em.variational import Variational
+from ..errors import GaussmixError
 from ..kernels.records import Parameters, new_parameters
+from ..model.columns.columns import Columns
 from ..model.components import Components
 from ..model.mixing.weights import Mixing
+from ..model.scoring import Scorer
+from ..model.variational import expect
 from .cuts import find_cuts
+from .groups import Groups, k_means, plain_groups
 from .mergers import find_mergers
 from .moves import merge, split
 from .sample import Sample
@@ -23,8 +30,19 @@ from .search import ATTEMPT, Search, mixed_seed, new_state, working
 from .state import CUTS, NEIGHBOURS, SearchState, Worker
 
 _CLIMB = ATTEMPT._replace(searching=False)
+_CONFIRM = _CLIMB._replace(tol=1e-3)  # a group that drains away does so very slowly at first
 _OCCUPIED = 0.5  # rows
 _TRIED = 2  # single moves of each kind, unless the search is thorough
+
+
+class _Optimum(NamedTuple):
+    posterior: Components
+    kept: float  # of the plain groups
+    bound: float
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.kept, self.bound
 
 
 class Pruning:
@@ -42,35 +60,79 @@ class Pruning:
         return self._arranged(search.best.components) if search.score > -math.inf else None
 
     def improved(self, start: Components, thorough: bool = False, rivals: int = 0) -> Components:
-        """When no move raises the bound. A `thorough` search tries more moves, and other places for the components.
+        """When no move raises the bound but at the cost of a plain group.
 
-        If the rows of some component are then far from normal, more components may pay where one more does not.
-        So some `rivals` start afresh, with all of them.
+        A `thorough` search tries more moves, and other places for the components. If the rows of some component are
+        then far from normal, more components may pay where one more does not. So some `rivals` start afresh, with all.
         """
-        best = self._settled(start, thorough)
+        groups = self._groups(start, thorough)
+        best = self._settled(self._climbed(start, groups), groups, thorough)
+        if groups.number > 1 and not best.kept == groups.number == _occupied(best.posterior):
+            grouped = self._climbed(self._on_groups(groups, start), groups)
+            best = self._settled(grouped, groups, thorough) if grouped.rank > best.rank else best
         for number in range(1, 1 + rivals * self._misfits):
-            if drawn := self.drawn_start(number):
-                best = max(best, self._settled(drawn, False), key=lambda ascent: ascent.bound)
-        return self._arranged(best.posterior) if best.bound > -math.inf else start
+            if (drawn := self.drawn_start(number)) and (rival := self._climbed(drawn, groups)).kept >= best.kept:
+                best = max(best, self._settled(rival, groups, False), key=lambda optimum: optimum.rank)
+        return self._in_order(best, groups) if best.bound > -math.inf else start
 
-    def _settled(self, start: Components, thorough: bool) -> Ascent:
-        best = self._variational.ascend(self._arranged(start), _CLIMB)
-        while best.bound > -math.inf and (found := self._better(best, thorough)):
+    def _in_order(self, best: _Optimum, groups: Groups) -> Components:
+        """Under a process, another order shifts the weights. That may be enough for a group to drain away."""
+        shifts = self._variational.prior.process and (np.diff(best.posterior.mixing.proportions) > _OCCUPIED).any()
+        drains = shifts and self._climbed(best.posterior, groups).kept < best.kept
+        return best.posterior if drains else self._arranged(best.posterior)
+
+    def _groups(self, start: Components, thorough: bool) -> Groups:
+        """The most that the start's parts show, or those of k-means."""
+        problem, sample, seed = self._problem, self._sample, self._seed
+        divisions = list(k_means(problem, sample, seed) if thorough and problem.k > 1 else ())
+        divisions.append((self._arranged(start), self._labels(start)))
+        found = (plain_groups(sample, mixture, labels, problem.family.diagonal, seed) for mixture, labels in divisions)
+        return max(found, key=lambda groups: groups.number)
+
+    def _on_groups(self, groups: Groups, start: Components) -> Components:
+        """The posterior if each group were known to be a component."""
+        labelled = self._sample.batch._replace(labels=groups.labels).arranged(self._sample.incomplete)
+        start = self._arranged(start._replace(mixing=Mixing(np.ones(self._problem.k))))
+        return self._variational._replace(rows=labelled.rows()).ascend(start, _CLIMB).posterior
+
+    def _labels(self, posterior: Components) -> Integers:
+        """The likeliest of the components that have rows, in order of size."""
+        mixing, law = self._arranged(posterior)
+        expect(beliefs := self._variational.prior.beliefs(mixing.proportions))
+        k = _occupied(Components(mixing, law))
+        expectation = Components(Mixing(np.ones(k)), law.take(np.arange(k)))
+        try:
+            return Scorer(expectation, Columns(), beliefs.offsets[:k]).score(self._sample.batch, "labels")
+        except GaussmixError:  # a singular covariance tells no rows apart
+            return np.zeros(self._sample.count, np.int64)
+
+    def _kept(self, posterior: Components, groups: Groups) -> float:
+        return groups.kept_by(self._labels(posterior), self._sample.batch.frequencies) if groups.number > 1 else 1
+
+    def _climbed(self, start: Components, groups: Groups, target: float = -math.inf) -> _Optimum:
+        """One that does not pass the `target` ranks below all that do."""
+        ascent = self._variational.ascend(self._arranged(start), _CLIMB._replace(target=target))
+        if ascent.bound > target and groups.number > 1:
+            ascent = self._variational.ascend(ascent.posterior, _CONFIRM)
+        kept = self._kept(ascent.posterior, groups) if ascent.bound > target else -math.inf
+        return _Optimum(ascent.posterior, kept, ascent.bound)
+
+    def _settled(self, best: _Optimum, groups: Groups, thorough: bool) -> _Optimum:
+        while best.bound > -math.inf and (found := self._better(best, groups, thorough)):
             best = found
         return best
 
-    def _better(self, best: Ascent, thorough: bool) -> Ascent | None:
-        """By the first move that gains."""
-        target = best.bound + 2 * _CLIMB.tol
+    def _better(self, best: _Optimum, groups: Groups, thorough: bool) -> _Optimum | None:
+        """By the first move that raises the bound, and keeps as many of the groups."""
         for proposal in self._moves(best.posterior, thorough):
-            trial = self._variational.ascend(self._arranged(proposal), _CLIMB._replace(target=target))
-            if trial.bound > target:
-                return trial
+            if self._kept(proposal, groups) > best.kept - 1:  # steps may win back some rows, but not a whole group
+                trial = self._climbed(proposal, groups, best.bound + 2 * _CLIMB.tol)
+                if trial.kept >= best.kept:
+                    return trial
         return None
 
     def _moves(self, posterior: Components, thorough: bool) -> Iterator[Components]:
-        counts = posterior.mixing.proportions
-        occupied = max(int((counts >= _OCCUPIED).sum()), 1)
+        counts, occupied = posterior.mixing.proportions, _occupied(posterior)
         if self._variational.prior.process and (np.diff(counts)[:occupied] > _OCCUPIED).any():
             yield posterior  # in a better order
         posterior, problem = self._arranged(posterior), self._problem._replace(k=occupied)
@@ -127,6 +189,10 @@ class Pruning:
         means[counts == 0], covariances[counts == 0] = prior.mean, prior.scatter / prior.rows
         counts *= self._problem.n / counts.sum()
         return mixture
+
+
+def _occupied(posterior: Components) -> int:
+    return max(int((posterior.mixing.proportions >= _OCCUPIED).sum()), 1)
 
 
 def _promising(gains: Floats, touched: Integers, most: int, tried: int) -> list[list[int]]:

@@ -45,8 +45,9 @@ class BayesianGaussianMixture(MixtureEstimator[Posterior]):
     max_iter : "auto" or int
         The most steps after the start or the search.
     init_params : "auto", "kmeans", "k-means++", "random" or "random_from_data"
-        "auto" searches `n_init` times, by mergers, deletions and splits that raise the bound.
-        The others are scikit-learn's starts, from which those moves are tried unless `tol` is set.
+        "auto" searches `n_init` times, by mergers, deletions and splits that raise the bound
+        and join no groups that the rows plainly separate. The others are scikit-learn's starts,
+        from which those moves are tried unless `tol` is set.
 
     Attributes
     ----------
