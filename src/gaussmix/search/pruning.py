@@ -22,9 +22,9 @@ from ..model.mixing.weights import Mixing
 from ..model.scoring import Scorer
 from ..model.variational import expect
 from .cuts import find_cuts
-from .groups import Groups, k_means, plain_groups
 from .mergers import find_mergers
 from .moves import merge, split
+from .plain_groups import Groups, k_means, plain_groups
 from .sample import Sample
 from .search import ATTEMPT, Search, mixed_seed, new_state, working
 from .state import CUTS, NEIGHBOURS, SearchState, Worker
