@@ -3,23 +3,37 @@
 import math
 import os
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
+_pools_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_pools_lock.acquire, after_in_parent=_pools_lock.release, after_in_child=_pools_lock.release
+    )
 
 
 def usable_cpus() -> int:
     """The least of the cores, a container's quota, OMP_NUM_THREADS, and the limits on BLAS's and OpenMP's threads."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    pools = [pool.num_threads for pool in _native_pools(len(sys.modules))]
+    with _pools_lock:
+        pools = [pool.num_threads for pool in _native_pools(len(sys.modules)).lib_controllers]
     return min(filter(None, [cores or 1, _cpu_quota(), asked.isdecimal() and int(asked), *pools]))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """For a little algebra before work on our own threads. BLAS's would spin on the cores for a tenth of a second."""
+    with _pools_lock, _native_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        yield
 
 
 def usable_memory() -> float:
@@ -30,9 +44,9 @@ def usable_memory() -> float:
 
 
 @lru_cache(1)
-def _native_pools(imported_modules: int) -> list[Any]:
+def _native_pools(imported_modules: int) -> ThreadpoolController:
     """The search takes a millisecond, and only an import is likely to bring another library."""
-    return ThreadpoolController().lib_controllers
+    return ThreadpoolController()
 
 
 @cache

@@ -5,7 +5,7 @@ import math
 from ..compiled.routines import routine
 from ..compiled.views import flat
 from ..em.outcome import SCORE, STATUS, keep
-from ..em.run import ABANDONED
+from ..em.run import ABANDONED, OUT_OF_STEPS
 from ..em.stages import begin
 from ..em.step import iterate
 from ..kernels.matrices import copy
@@ -22,6 +22,7 @@ _AGREEMENT = 8  # a start that reaches the best optimum counts as this many fail
 _SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
 _HARD_WON = 3  # failures before a gain, from which it counts in full as a sign of more
 _FEW_FAILURES, _MOST_PATIENT = 6.0, 2.0  # that any search allows; times the patience that it began with
+_MOST_DRAWN = 4  # components, beyond which starts and slices give way to moves
 _START, _CUT, _HALVE, _ANY_SPLIT, _PLANT, _RELAX, _SLICE = range(7)
 START_EVERY = 4
 _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
@@ -35,9 +36,11 @@ _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
 @routine
 def attempt(search: SearchState, worker: Worker, turn: int) -> None:
     """Propose a mixture, and follow it to its optimum."""
-    worker.random = search.seed + (turn << 32)
+    worker.random, worker.idle, worker.sweeps = search.seed + (turn << 32), max(turn - search.gained_in, 0), 0
     (k, d), (cycle, place) = worker.run.trial.means.shape, divmod(turn, len(_SCHEDULE))
     kind = _SCHEDULE[place]
+    if kind in (_START, _SLICE) and not search.sliced and uniform(worker) * k > _MOST_DRAWN:
+        kind = _CUT  # a start must get every component right at once
     # Where one slice has won, as on the answers to a scale, others may do better still.
     extra = search.sliced and (kind == _PLANT or place % (2 * START_EVERY) == START_EVERY)
     worker.fresh = (kind == _START and not extra) or not search.reviewed or k == 1
@@ -75,22 +78,22 @@ def _move(search: SearchState, worker: Worker, kind: int) -> None:
 @routine
 def _relocate(search: SearchState, worker: Worker, kind: int) -> None:
     trial, review = worker.run.trial, search.review
-    merger = ranked(review.savings, min(_rank(search, worker), _rank(search, worker)))
+    merger = ranked(review.savings, min(_rank(worker), _rank(worker)))
     spare = merge(search, worker, trial, merger)
     if kind == _PLANT:
         plant(search, worker, trial, spare)
         return
-    cut = ranked(review.gains, _rank(search, worker)) if kind == _CUT else -1
+    cut = ranked(review.gains, _rank(worker)) if kind == _CUT else -1
     if kind in (_HALVE, _RELAX):  # among overlapping neighbours, a component that covers two groups only looks large
-        cut = CUTS * ranked(review.sizes, _rank(search, worker)) + WIDEST * (trial.means.shape[1] > 1)
+        cut = CUTS * ranked(review.sizes, _rank(worker)) + WIDEST * (trial.means.shape[1] > 1)
     j = cut // CUTS if cut >= 0 else int(len(trial.means) * uniform(worker))
     split(search, worker, trial, merger // NEIGHBOURS if j == spare else j, spare, cut)
 
 
 @routine
-def _rank(search: SearchState, worker: Worker) -> int:
+def _rank(worker: Worker) -> int:
     """A place in a ranking: more often high than low, and further down as failures mount."""
-    return int((2 * search.failures + 1.0) ** uniform(worker) + 0.5) - 1
+    return int((2 * worker.idle + 1.0) ** uniform(worker) + 0.5) - 1
 
 
 @routine
@@ -111,23 +114,36 @@ def _accidents(search: SearchState, worker: Worker) -> float:
 
 
 @routine
-def consider(search: SearchState, worker: Worker) -> None:
-    best, result = search.best.values, worker.result.values
-    gain = result[SCORE] - best[SCORE] if result[STATUS] != ABANDONED else -math.inf
-    search.turn, search.sweeps = search.turn + 1, search.sweeps + worker.sweeps
-    agrees = worker.fresh and result[SCORE] > best[SCORE] - _SAME
-    search.starts, search.agreeing = search.starts + worker.fresh, (search.agreeing if gain < _SAME else 0) + agrees
+def worth(worker: Worker) -> float:
+    return worker.result.values[SCORE] if worker.result.values[STATUS] != ABANDONED else -math.inf
+
+
+@routine
+def tally(search: SearchState, worker: Worker, score: float, fresh: bool, sweeps: int) -> None:
+    """Count an attempt that ended at this score."""
+    shortfall = search.best.values[SCORE] - score
+    agrees = fresh and shortfall < _SAME
+    search.turn, search.sweeps, search.starts = search.turn + 1, search.sweeps + sweeps, search.starts + fresh
+    search.agreeing += agrees
     # Where rival optima are as close as chance could make them, there are probably more.
-    rival = _SAME < best[SCORE] - result[SCORE] < _accidents(search, worker)
+    rival = _SAME < shortfall < _accidents(search, worker)
     search.failures += 1 + _AGREEMENT * (search.agreeing / search.starts) ** 2 if agrees else 0.5 if rival else 1.0
-    if gain > 0:
-        copy(result, best)
+
+
+@routine
+def consider(search: SearchState, worker: Worker) -> None:
+    """Count the worker's attempt, and keep its result if that is better."""
+    gain = worth(worker) - search.best.values[SCORE]
+    search.agreeing *= not gain >= _SAME
+    tally(search, worker, worker.result.values[SCORE], worker.fresh, worker.sweeps)
+    if gain > TOL:
+        copy(worker.result.values, search.best.values)
         copy(worker.run.current.values, search.mixture.values)
     if gain >= _SAME:
-        if worker.run.ridge_penalty < TOL:  # degenerate optima are countless, and none is worth waiting for
-            search.records += min(search.failures / _HARD_WON, 1.0)
+        healthy = worker.run.ridge_penalty < TOL  # degenerate optima are countless, and none is worth waiting for
+        search.records += min(search.failures / _HARD_WON, 1.0) * healthy
         search.sliced = worker.sliced or (search.sliced and not worker.fresh)
-        search.failures, search.reviewed, search.gained_at = 0, False, search.sweeps
+        search.failures, search.reviewed, search.gained_at, search.gained_in = 0, False, search.sweeps, search.turn
     worker.fresh, worker.sliced, worker.sweeps = False, False, 0
 
 
@@ -147,6 +163,7 @@ def is_finished(search: SearchState, worker: Worker) -> bool:
     patience = _patience(search, worker) if found else max(search.patience, len(_SCHEDULE))
     spent = search.sweeps * (1 + 1 / max(search.turn, 1)) > search.budget or search.turn > 3 * patience + 2 * k
     spent |= search.sweeps - search.gained_at > search.fruitless
+    spent |= search.hurried and search.best.values[STATUS] == OUT_OF_STEPS  # nothing can be judged against that
     return search.failures >= patience or (found and spent) or (is_evident(search, worker) and search.stops_if_evident)
 
 
@@ -178,9 +195,11 @@ def is_evident(search: SearchState, worker: Worker) -> bool:
 
 
 @routine
-def explore(search: SearchState, worker: Worker) -> None:
-    """The whole search, on one thread."""
-    while not is_finished(search, worker):
+def explore(search: SearchState, worker: Worker, turns: int) -> None:
+    """The search, for at most so many turns."""
+    for _ in range(turns):
+        if is_finished(search, worker):
+            return
         attempt(search, worker, search.turn)
         consider(search, worker)
 

@@ -10,6 +10,7 @@ from ..em.resolution import COARSEST
 from ..kernels.batch import Batch
 from ..kernels.records import CHUNK_LANES
 from ..model.workspace import FIXED
+from ..resources import serial_blas
 from .state import Geometries
 
 _TILE_ROWS = 384
@@ -128,7 +129,8 @@ class Sample:
         if own or key not in self._geometries:
             some = self._some(_ROWS_PER_CENTRE * problem.k)
             rows = np.concatenate([self.fill(some.values), anchors[anchored]])
-            result = self.whitened(rows[None], problem)
+            with serial_blas():
+                result = self.whitened(rows[None], problem)
             result.weights = padded(np.append(some.frequencies, np.zeros(anchored.sum())))
             result.anchors = np.where(anchored, len(some.values) + np.cumsum(anchored) - 1, -1)[
                 : anchored.any() * problem.k

@@ -1,5 +1,6 @@
 """Python's side of a search for one model's best optimum: memory, threads and progress. `policy` says what to try."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
@@ -8,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Integers
-from ..em.outcome import SCORE, STATUS, Outcome, OutcomeRow, new_records
+from ..em.outcome import SCORE, Outcome, OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
-from ..em.run import OUT_OF_STEPS, REGULARISED
+from ..em.run import REGULARISED
 from ..em.runner import Runner, lend_runner
 from ..kernels.batch import Batch
 from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
 from ..model.components import Components
 from ..model.structure.table import BY_CODE
-from ..threads import each
 from . import policy
 from .cuts import BINS
+from .lookahead import explore_ahead
 from .sample import AMPLE, Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
 
@@ -28,9 +29,9 @@ _LEAST_PATIENCE = 2  # with far more parameters than rows
 _SIMPLER, _SIMPLER_PATIENCE = ("VVI", "EEI"), 6
 _SCOUT_ROWS = 150  # for each component
 _SCOUT_PATIENCE = 3  # clear data show their optimum within a few attempts
-_ROUND = 4  # attempts that run side by side. It is fixed, so that the result does not depend on the threads.
+_MOST_LANES = 8  # threads, each with its own scratch
 # Costs are in arithmetic operations.
-_CHEAP_SWEEP = 2e6  # handing such an attempt to a thread does not pay
+_HANDOVER, _STINT = 3e6, 1e9  # in one sweep of each attempt: before other threads join, and between reports
 _BUDGET = 4e11  # after which no further attempt starts: some seconds
 _FRUITLESS = 0.1  # of the budget, that may pass without a gain
 _FEWEST_ATTEMPTS = 12  # that the budget should allow; attempts are cut short to that end
@@ -154,27 +155,22 @@ class Search:
             return
         if plan.patience and state.turn == 0:
             self._borrow(plan)
-        state.failures, state.gained_at, state.fruitless = 0, state.sweeps, _FRUITLESS * plan.budget / self._cost
-        state.budget = state.sweeps + plan.budget / self._cost
-        most_steps = int(np.clip(plan.budget / self._cost / _FEWEST_ATTEMPTS, _FEWEST_ATTEMPTS, ATTEMPT.max_steps))
+        sweeps = plan.budget / self._cost
+        state.failures, state.gained_at, state.gained_in = 0, state.sweeps, state.turn
+        state.budget, state.fruitless = state.sweeps + sweeps, _FRUITLESS * sweeps
+        most_steps = int(np.clip(sweeps / _FEWEST_ATTEMPTS, _FEWEST_ATTEMPTS, ATTEMPT.max_steps))
+        state.hurried, stopping = most_steps < ATTEMPT.max_steps, ATTEMPT._replace(max_steps=most_steps)
+        lanes, stint = min(self._threads, _MOST_LANES), math.ceil(_STINT / self._cost)
+        alone = state.turn + _HANDOVER // self._cost
         with ExitStack() as stack:
-            workers = [stack.enter_context(self._working())[1]]
-            if self._cost <= _CHEAP_SWEEP:
-                policy.explore(state, workers[0])
-                report()
-                return
+            workers = [stack.enter_context(self._working(stopping))[1]]
             while not policy.is_finished(state, workers[0]):
-                affordable = min((state.budget / max(state.sweeps, 1) - 1) * (state.turn or 1), _ROUND)
-                turns = range(max(int(min(state.failures + 1, affordable)), 1))
-                workers.extend(stack.enter_context(self._working())[1] for _ in turns[len(workers) :])
-                for worker in workers:
-                    worker.run.max_steps = most_steps
-                each(lambda i: policy.attempt(state, workers[i], state.turn + i), turns, self._threads)
-                for i in turns:
-                    policy.consider(state, workers[i])
+                if lanes > 1 and state.reviewed and state.turn >= alone:
+                    workers.extend(stack.enter_context(self._working(stopping))[1] for _ in range(len(workers), lanes))
+                    explore_ahead(state, workers, lanes * min(stint, _PATIENCE))
+                else:
+                    policy.explore(state, workers[0], stint if lanes == 1 else max(int(alone - state.turn), 1))
                 report()
-                if most_steps < ATTEMPT.max_steps and state.best.values[STATUS] == OUT_OF_STEPS:
-                    return  # moves cannot be judged against a run that is still climbing
 
     def _borrow(self, plan: Effort) -> None:
         """Where rows are scarce, the optima of simpler families are good starts, and cost little."""
@@ -262,11 +258,11 @@ class Search:
         self._rows = batch.rows()
         return self._rows
 
-    def _working(self) -> AbstractContextManager[tuple[Runner, Worker]]:
+    def _working(self, stopping: Stopping = ATTEMPT) -> AbstractContextManager[tuple[Runner, Worker]]:
         if (rows := self._rows) is None:
             rows = self._use(self.sample.arranged, self.sample.geometries(self.problem))
             rows.nearby = self.sample.nearby
-        return working(self.problem, rows, ATTEMPT, self._state.geometries)
+        return working(self.problem, rows, stopping, self._state.geometries)
 
 
 def _as_parameters(problem: Problem, components: Components) -> Parameters:

@@ -21,6 +21,7 @@ from .search import Effort, new_state, working
 from .state import Geometries, SearchState, Worker
 
 _NO_SEARCH = Effort(0, 0, False)
+_ENDLESS = 1 << 30
 _NOTHING = np.empty((1, 0))
 
 
@@ -114,5 +115,5 @@ def _run_jobs(search: SearchState, worker: Worker, jobs: _Jobs) -> None:
             follow(search, worker)
             consider(search, worker)
         if geometries.count:
-            search.failures = 0
-            explore(search, worker)
+            search.failures, search.gained_in = 0, search.turn
+            explore(search, worker, _ENDLESS)

@@ -57,6 +57,7 @@ class SearchState(Struct):
     patience: float  # failed attempts in a row
     budget: float  # sweeps
     fruitless: float  # sweeps since the last gain
+    hurried: bool  # the budget cuts attempts short
 
     best: OutcomeRow
     mixture: Parameters  # of the best
@@ -68,7 +69,8 @@ class SearchState(Struct):
     agreeing: int  # starts that reached the best
     sweeps: int
     records: float  # attempts that beat the best, in so far as they were hard to find
-    gained_at: int
+    gained_at: int  # in sweeps
+    gained_in: int  # and in turns
     sliced: bool  # the best comes from a slice, perhaps by way of moves
 
 
@@ -81,6 +83,7 @@ class Worker(Struct):
     sweeps: int
     fresh: bool  # the result came from a start, not a move
     sliced: bool
+    idle: int  # turns since the last gain
     random: int
     distances: Matrix
     line: Matrix  # one column of the geometries' rows
