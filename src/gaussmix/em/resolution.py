@@ -67,7 +67,8 @@ def cell_width(column: Vector, mean: float, sd: float) -> float:
     """Around a component. A pile's width holds as far as one cell and one sd from it, and fades over as much again."""
     width = column[FINEST]
     for at in range(_FIRST_PILE, len(column), 2):
-        width = max(width, column[at + 1] * min(2 - abs(mean - column[at]) / (column[at + 1] + sd), 1.0))
+        if column[at + 1] > 1.001 * width:  # on an even grid, none is
+            width = max(width, column[at + 1] * min(2 - abs(mean - column[at]) / (column[at + 1] + sd), 1.0))
     return width
 
 

@@ -59,16 +59,25 @@ def transpose(source: Matrix, target: Matrix) -> None:
 
 
 @routine
+def _multiply_small(a: Matrix, b: Matrix, product: Matrix) -> None:
+    """In blocks of two by two, whose sums do not wait for each other."""
+    d = len(a)
+    for i in range(0, d, 2):
+        for j in range(0, d, 2):
+            down, across = min(i + 1, d - 1), min(j + 1, d - 1)
+            first = beside = below = last = 0.0
+            for c in range(d):
+                first, beside = first + a[i, c] * b[c, j], beside + a[i, c] * b[c, across]
+                below, last = below + a[down, c] * b[c, j], last + a[down, c] * b[c, across]
+            product[i, j], product[i, across], product[down, j], product[down, across] = first, beside, below, last
+
+
+@routine
 def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
     """product = a b, all square."""
     d, step = len(a), span(a, _VECTOR)
     if d < step or d < _ROWS:
-        for i in range(d):
-            for j in range(d):
-                entry = 0.0
-                for c in range(d):
-                    entry += a[i, c] * b[c, j]
-                product[i, j] = entry
+        _multiply_small(a, b, product)
         return
     # A ragged last block is moved back to overlap its neighbour.
     wide = d - d % span(a, _WIDE)
@@ -94,15 +103,15 @@ def multiply(a: Matrix, b: Matrix, product: Matrix) -> None:
 def cholesky(covariance: Matrix, factor: Matrix) -> float:
     """Set the lower triangle of `factor`, and return log det: NaN unless the matrix is positive definite."""
     log_determinant = 0.0
-    for i in range(len(covariance)):
-        row = factor[i]
-        for c in range(i):
-            row[c] = (covariance[i, c] - dot(row, factor[c], c)) / factor[c, c]
-        pivot = covariance[i, i] - dot(row, row, i)
+    for c in range(len(covariance)):  # by columns, whose entries do not wait for each other
+        row = factor[c]
+        pivot = covariance[c, c] - dot(row, row, c)
         if not pivot > 0:
             return math.nan
-        row[i] = math.sqrt(pivot)
+        row[c] = root = math.sqrt(pivot)
         log_determinant += math.log(pivot)
+        for i in range(c + 1, len(covariance)):
+            factor[i, c] = (covariance[i, c] - dot(factor[i], row, c)) / root
     return log_determinant
 
 

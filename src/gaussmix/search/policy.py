@@ -18,7 +18,7 @@ from .state import CUTS, NEIGHBOURS, WIDEST, SearchState, Worker, ranked, unifor
 
 TOL = 0.05  # in log-likelihood, for each attempt
 _SAME = 5 * TOL  # optima this close count as one
-_AGREEMENT = 8  # a start that reaches the best optimum counts as this many failures, if all starts do
+_AGREEMENT = 16  # a start that reaches the best optimum counts as this many failures, if all starts do
 _SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
 _HARD_WON = 3  # failures before a gain, from which it counts in full as a sign of more
 _FEW_FAILURES, _MOST_PATIENT = 6.0, 2.0  # that any search allows; times the patience that it began with
@@ -127,14 +127,14 @@ def tally(search: SearchState, worker: Worker, score: float, fresh: bool, sweeps
     search.agreeing += agrees
     # Where rival optima are as close as chance could make them, there are probably more.
     rival = _SAME < shortfall < _accidents(search, worker)
-    search.failures += 1 + _AGREEMENT * (search.agreeing / search.starts) ** 2 if agrees else 0.5 if rival else 1.0
+    search.failures += 1 + _AGREEMENT * (search.agreeing / search.starts) ** 2 if agrees else 0.25 if rival else 1.0
 
 
 @routine
 def consider(search: SearchState, worker: Worker) -> None:
     """Count the worker's attempt, and keep its result if that is better."""
     gain = worth(worker) - search.best.values[SCORE]
-    search.agreeing *= not gain >= _SAME
+    search.agreeing, failures = search.agreeing * (not gain >= _SAME), search.failures
     tally(search, worker, worker.result.values[SCORE], worker.fresh, worker.sweeps)
     if gain > TOL:
         copy(worker.result.values, search.best.values)
@@ -142,8 +142,9 @@ def consider(search: SearchState, worker: Worker) -> None:
     if gain >= _SAME:
         healthy = worker.run.ridge_penalty < TOL  # degenerate optima are countless, and none is worth waiting for
         search.records += min(search.failures / _HARD_WON, 1.0) * healthy
+        search.failures = 0 if healthy else failures
         search.sliced = worker.sliced or (search.sliced and not worker.fresh)
-        search.failures, search.reviewed, search.gained_at, search.gained_in = 0, False, search.sweeps, search.turn
+        search.reviewed, search.gained_at, search.gained_in = False, search.sweeps, search.turn
     worker.fresh, worker.sliced, worker.sweeps = False, False, 0
 
 

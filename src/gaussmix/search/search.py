@@ -24,7 +24,7 @@ from .sample import AMPLE, Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
 
 ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
-_PATIENCE, _USUAL_K = 70, 5  # failed attempts in a row, at first; fewer in proportion below this k
+_PATIENCE, _USUAL_K = 80, 7  # failed attempts in a row, at first; fewer in proportion below this k
 _LEAST_PATIENCE = 2  # with far more parameters than rows
 _SIMPLER, _SIMPLER_PATIENCE = ("VVI", "EEI"), 6
 _SCOUT_ROWS = 150  # for each component
@@ -255,7 +255,7 @@ class Search:
 
     def _use(self, batch: Batch, geometries: Geometries) -> Rows:
         self._state.values, self._state.weights, self._state.geometries = batch.values, batch.frequencies, geometries
-        self._rows = batch.rows()
+        self._rows = batch._replace(values=np.asfortranarray(batch.values)).rows()  # a tile needs no gathering
         return self._rows
 
     def _working(self, stopping: Stopping = ATTEMPT) -> AbstractContextManager[tuple[Runner, Worker]]:
