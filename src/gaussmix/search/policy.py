@@ -3,7 +3,7 @@
 import math
 
 from ..compiled.routines import routine
-from ..compiled.views import flat
+from ..compiled.views import Vector, flat
 from ..em.outcome import SCORE, STATUS, keep
 from ..em.run import ABANDONED, OUT_OF_STEPS
 from ..em.stages import begin
@@ -78,22 +78,25 @@ def _move(search: SearchState, worker: Worker, kind: int) -> None:
 @routine
 def _relocate(search: SearchState, worker: Worker, kind: int) -> None:
     trial, review = worker.run.trial, search.review
-    merger = ranked(review.savings, min(_rank(worker), _rank(worker)))
+    merger = _pick(worker, review.savings, uniform(worker))
     spare = merge(search, worker, trial, merger)
     if kind == _PLANT:
         plant(search, worker, trial, spare)
         return
-    cut = ranked(review.gains, _rank(worker)) if kind == _CUT else -1
+    cut = _pick(worker, review.gains, uniform(worker)) if kind == _CUT else -1
     if kind in (_HALVE, _RELAX):  # among overlapping neighbours, a component that covers two groups only looks large
-        cut = CUTS * ranked(review.sizes, _rank(worker)) + WIDEST * (trial.means.shape[1] > 1)
+        cut = CUTS * _pick(worker, review.sizes, uniform(worker)) + WIDEST * (trial.means.shape[1] > 1)
     j = cut // CUTS if cut >= 0 else int(len(trial.means) * uniform(worker))
     split(search, worker, trial, merger // NEIGHBOURS if j == spare else j, spare, cut)
 
 
 @routine
-def _rank(worker: Worker) -> int:
-    """A place in a ranking: more often high than low, and further down as failures mount."""
-    return int((2 * worker.idle + 1.0) ** uniform(worker) + 0.5) - 1
+def _pick(worker: Worker, merits: Vector, depth: float) -> int:
+    """At a depth from 0 to 1 in their ranking: more often high than low, and further down as failures mount."""
+    choices = 0
+    for i in range(len(merits)):
+        choices += merits[i] > -math.inf
+    return ranked(merits, int(min(2 * worker.idle + 1.0, choices + 0.5) ** depth + 0.5) - 1)
 
 
 @routine
