@@ -15,6 +15,7 @@ from ..compiled.views import Matrix, Vector
 FINEST, TYPICAL, COARSEST, SD, _FIRST_PILE = range(5)
 _PILES = 32  # kept for each column; a spike on a lighter one gains little
 _COMPARABLE = 0.1  # of a pile's count: a value with less is not its neighbour on a grid
+_FEW_ROWS = 8.0  # distinct ones, among which a column's two values are points more than cells
 _LAST_BITS = 1e-14  # values that differ by this share of their size are equal
 
 
@@ -50,9 +51,12 @@ def measure_resolution(
     lone = np.fmax(np.fmax(size, ranges) * _LAST_BITS**0.5, 1e-140)
     resolution[steps == 0] = np.fmax(lone, ranges if d > 1 else 0)[steps == 0, None]
     resolution[:, SD] = np.ma.masked_invalid(columns).std(axis=1).filled(0) if tied.any() else np.inf
-    if exact or (d == 1 and steps[0] == 1):  # two values are no grid
+    if exact:
         resolution[:, FINEST] *= _COMPARABLE
-    elif weights is not None or tied.any():
+    elif (steps == 1).any():  # two values are no grid, unless other columns give the rows plenty more to differ in
+        distinct = len({row.tobytes() for row in np.ascontiguousarray(values)})
+        resolution[steps == 1, : TYPICAL + 1] *= max(np.exp(-((_FEW_ROWS / distinct) ** 2)), _COMPARABLE)
+    if not exact and (weights is not None or tied.any()):
         resolution = np.pad(resolution, [(0, 0), (0, 2 * _PILES)])
         work = _Columns(ordered=columns, values=np.empty(n), counts=np.empty(n), resolution=resolution)
         if weights is not None:
