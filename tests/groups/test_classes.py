@@ -95,3 +95,8 @@ def test_refusals(options, cause):
     rows, truth = crossed(90)
     with pytest.raises(gm.GaussmixError, match=cause):
         gm.fit_classes(rows, **{"labels": truth} | options)
+
+
+def test_labels_that_are_a_column_of_the_frame_are_not_measurements():
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60), "y": np.arange(60) % 2})
+    assert gm.fit_classes(frame, frame["y"]).mixture.columns == ("x",)

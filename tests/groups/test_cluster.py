@@ -209,3 +209,23 @@ def test_fit_points_here_only_if_components_share_a_mode():
     assert any("gm.cluster" in note for note in gm.fit(halo, 2).notes)
     assert any("gm.cluster" in note for note in gm.select(halo, range(1, 4), "full").notes)
     assert gm.fit(blobs()[0], 3).notes == ()
+
+
+def test_yes_or_no_columns_do_not_hide_groups_in_wide_data():
+    random, truth = np.random.default_rng(0), np.arange(300) % 3
+    rows = np.c_[10 * np.eye(4)[truth] + random.normal(size=(300, 4)), random.integers(2, size=(300, 32))]
+    assert gm.confusion(truth, gm.cluster(rows).predict(rows)).ari == 1
+
+
+def test_three_points_are_three_groups():
+    assert gm.cluster(np.repeat([[0, 0], [10, 0], [0, 10]], 100, axis=0)).k == 3
+
+
+@pytest.mark.parametrize("seed", [4, 8])
+def test_heaped_values_give_no_empty_group_and_no_confidence(seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(70, 12, 2000)
+    values = np.where(random.random(2000) < 0.4, values.round(-1), values.round())
+    groups = gm.cluster(values)
+    assert len(set(groups.predict(values))) == groups.k
+    assert groups.k == 1 or "No number of groups stands out" in "".join(groups.notes)

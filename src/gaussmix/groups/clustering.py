@@ -14,6 +14,7 @@ from ..notes import Note, Option
 from .grouped import Grouped, group_centres
 from .tree import Tree
 
+_PLAIN = 0.2  # the least clarity
 _RIVAL = 0.5  # of the clarity of the chosen level
 _SHOWN_LEVELS = 4
 
@@ -39,12 +40,15 @@ class Clustering(Grouped):
 
     @property
     def notes(self) -> tuple[str, ...]:
+        notes = self.data_notes
+        if self.clarities.max() < _PLAIN:
+            notes += ("No number of groups stands out, so another seed may choose another. Look at the tree.",)
         rival = next((k for k in self._clearest if k != self.k), None)
         if rival is None or self.clarities[rival - 1] <= _RIVAL * self.clarity:
-            return self.data_notes
+            return notes
         how = "clearer" if self.clarities[rival - 1] > self.clarity else "nearly as clear"
         hint = Note(f"The level of {plural(rival, 'group')} is {how}. See it with ", Option("k", rival, "cut"), ".")
-        return *self.data_notes, hint
+        return *notes, hint
 
     def cut(self, k: int) -> Self:
         """The same components, joined into k groups."""

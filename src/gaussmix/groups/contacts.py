@@ -45,7 +45,8 @@ class Contacts:
         blur = np.minimum(reach / d**2, np.trace(covariances, axis1=1, axis2=2))
         blurred = law.at(self._white(law.means), from_matrices(covariances + blur[:, None, None] * np.eye(d)))
         relief = Relief.of(Components(mixing, blurred), self._overlaps[i])
-        return mixing.weights * self.weights.sum(), relief, np.stack([exchanged, self._overlaps[i]])
+        rows = mixing.weights * self.weights.sum() * np.isin(range(k), labels)  # one that wins no row is no group
+        return rows, relief, np.stack([exchanged, self._overlaps[i]])
 
     def _white(self, values: Floats) -> Floats:
         return (values - self._centre) @ self._whiten.T
@@ -53,7 +54,8 @@ class Contacts:
     def _find_neighbours(self, points: Floats, threads: int) -> None:
         from scipy.spatial import KDTree
 
-        places = range(2, min(_NEIGHBOURS + 1, len(points)) + 1) or [1]  # the first is the point itself
+        count = min(_NEIGHBOURS, -(-len(points) // 4), len(points) - 1)  # so that even few rows can form groups
+        places = range(2, count + 2) or [1]  # the first is the point itself
         distances, self._nearest = KDTree(points).query(points, places, _SLACK * points.shape[1], workers=threads)
         shares = self.weights[self._nearest]
         self._shares = shares * (self.weights / shares.sum(axis=1))[:, None]  # each row's weight, divided among them

@@ -21,6 +21,7 @@ _GEOMETRIES = 3  # notions of distance, which starts take in turn
 _PRICE = 4.0  # for a parameter. A component too many is joined again, but one too few may straddle two groups.
 _OVERSHOOT, _MOST_SPARE = 6, 100  # components
 _FEW_COLUMNS = 3  # in which a winding group looks like a blob, until there are components enough to trace it
+_ROWS_FOR_A_VALLEY = 12  # with fewer, the lack of one says little
 _TYPICAL = 0.01  # a member whose agreement is this near the best is as good, and BIC decides
 
 
@@ -39,6 +40,7 @@ def find_groups(fitter: Fitter, k: int | None, threads: int, report: Callable[[]
     trees = [tree for tree, _ in joined]
     agreement = agreements(trees, contacts.labels, contacts.weights, fitter.seed)
     clarity = clarities(joined, agreement, nested=fitter.sample.d > _FEW_COLUMNS)
+    clarity[0] *= -math.expm1(-fitter.sample.n / _ROWS_FOR_A_VALLEY)
     k = k or int(clarity.argmax()) + 1
     merits = np.where([tree.k >= k for tree in trees], agreement[k - 1], -np.inf)
     chosen = min(np.flatnonzero(merits >= merits.max() - _TYPICAL), key=lambda i: members[i].cost())

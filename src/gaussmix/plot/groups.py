@@ -24,6 +24,7 @@ from .views import along_columns, complementary_columns, require_plane
 
 _FINER = 8  # levels below the cut that the tree shows
 _MOST_NAMED = 40  # groups or columns along an axis
+_MOST_LISTED = 4  # groups in a title
 _MOST_SPLITS, _ACROSS, _PANEL = 20, 4, 2.7  # panels, and their inches
 
 
@@ -78,7 +79,8 @@ def centres(groups: Grouped, *, ax: Axes | None = None) -> Axes:
     ax.tick_params(length=0, labelsize="small" if groups.k <= 20 else "x-small")
     ax.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
     ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, label="sds from the mean", fraction=0.04).outline.set_visible(False)
+    ends = "both" if np.abs(heights[:, shown]).max() > top else "neither"
+    ax.figure.colorbar(image, ax=ax, label="sds from the mean", fraction=0.04, extend=ends).outline.set_visible(False)
     if len(shown) < mixture.d:
         remark(ax, f"{len(shown)} of {mixture.d:,} columns")
     return ax
@@ -120,10 +122,10 @@ def draw_splits(groups: Clustering, scene: Scene, figure: Figure | None) -> NDAr
         draw_rows(panel, plane, np.isin(scene.labels[rows], own[sides[1]]).astype(np.int64), weights, scale=0.5)
         draw_components(panel, plane, pair, scale=0.5)
         for style, (side, place) in enumerate(zip(sides, ("left", "right"), strict=True)):
-            title = _described(np.unique(own[side]), groups.weights)
+            title = _described(np.unique(own[side]), groups.weights, spread_by_group(pair)[0][style])
             panel.set_title(title, loc=cast(Any, place), fontsize="x-small", fontweight="bold", color=COLOURS[style])
         panel.locator_params(nbins=4)
-        in_user_units(panel, *(transforms[c] for c in chosen), ticks=5)
+        in_user_units(panel, *(transforms[c] for c in chosen))
     return np.array(panels, object)
 
 
@@ -134,9 +136,11 @@ def _as_two_groups(mixture: Mixture, sides: list[NDArray[np.bool_]]) -> Mixture:
     return mixture_of(Composition(part._replace(mixing=mixing), mixture.composition.columns))
 
 
-def _described(members: NDArray[Any], weights: Floats) -> str:
-    name = ", ".join(map(str, members)) if len(members) <= 3 else f"{len(members)} groups"
-    return f"{name} ({share(weights[members].sum())})"
+def _described(members: NDArray[Any], weights: Floats, of_parent: float) -> str:
+    listed = ", ".join(map(str, members[:_MOST_LISTED])) + ", …" * (len(members) > _MOST_LISTED)
+    return (
+        f"group{'s' * (len(members) > 1)} {listed}\n{share(of_parent)} of these\n{share(weights[members].sum())} of all"
+    )
 
 
 def _require(model: Any, kind: type, maker: str) -> None:

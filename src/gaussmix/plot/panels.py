@@ -61,7 +61,7 @@ def pairs(
     for j, column in enumerate(chosen):
         _draw_diagonal(grid, j, scene.line(column))
     for i, j in zip(*np.tril_indices(len(chosen)), strict=True):
-        in_user_units(grid[i, j], transforms[chosen[j]], transforms[chosen[i]] if j < i else None, ticks=4)
+        in_user_units(grid[i, j], transforms[chosen[j]], transforms[chosen[i]] if j < i else None, ticks=6)
     if scene.mixture:
         _legend_in(grid[0, last], scene)
     report_strays(grid[0, last], scene.counts[outside].sum(), "beyond some axes")

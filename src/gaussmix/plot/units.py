@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.scale import FuncTransform
 from matplotlib.text import Annotation
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter
 from matplotlib.transforms import IdentityTransform, blended_transform_factory
 from matplotlib.transforms import Transform as Placement
 
@@ -21,6 +21,7 @@ from ..model.mixture import mixture_of
 from .scene import Scene
 
 Curve = Callable[[Any], Any]
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TICKS = 7  # at most, on a full-sized axis
 
 
@@ -76,8 +77,23 @@ def _rescale(ax: Axes, name: str, axis: Axis, transform: Transform, ends: Floats
         set_scale("function", functions=(forward, inverse))
     getattr(ax, f"set_{name}lim")(*limits)
     axis.set_major_locator(FixedLocator(_round_ticks(forward, inverse, forward(limits), ticks).tolist()))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e+0", "e").replace("-", "−")))
-    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(_written))
+    axis.set_minor_locator(FixedLocator(_minor_ticks(forward, limits).tolist()))
+
+
+def _minor_ticks(forward: Curve, limits: Floats) -> Floats:
+    """Where the axis spans decades: the multiples of each power of ten, wherever they are not crowded."""
+    steps = np.outer(10.0 ** (np.floor(np.log10(np.abs(limits).max())) - np.arange(8)[::-1]), range(1, 10))
+    roomy = np.diff(forward(steps[:, [0, -1]]))[:, 0] > np.ptp(forward(limits)) / 12
+    values = np.append(-steps[roomy], steps[roomy])
+    return np.sort(values[(limits[0] < values) & (values < limits[1])]) if limits[1] > 30 * limits[0] else np.empty(0)
+
+
+def _written(value: float, _: Any) -> str:
+    """Large powers of ten as such, which leaves room for more of them."""
+    if abs(value) >= 1000 and (power := np.log10(abs(value))).is_integer():
+        return f"{'−' if value < 0 else ''}10{str(int(power)).translate(_RAISED)}"
+    return f"{value:g}".replace("e+0", "e").replace("-", "−")
 
 
 def _round_ticks(forward: Curve, inverse: Curve, ends: Floats, most: int) -> Floats:

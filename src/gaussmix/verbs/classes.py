@@ -17,6 +17,7 @@ from ..notes import LeftOut, Option, Verb
 from ..sources.labels import Classes
 from ..sources.source import concatenate
 from ..sources.weighting import WeightKind
+from ..tables.partitioned import is_dask
 from ..tables.table import listing
 from .options import Options
 from .progress import Progress, reporting
@@ -51,6 +52,7 @@ def fit_classes(
 
     The other options are `fit`'s.
     """
+    labels = _by_name(data, labels)
     options = Options.of(locals(), transform=None)
     source, classes = options.open(data, Classes(values=()))
     names = classes.values or ()
@@ -70,6 +72,8 @@ def fit_classes(
         trainer = Trainer(fitter, batch.labels, masses[1:] / masses[1:].sum(), options.threads)
         trained = trainer.train(lambda: report(Progress("Fitting classes", next(done))))
     notes, unlabelled = stage.notes, plural(round(masses[0], 1), "row")
+    if len(batch.values) < stage.survey.profile.rows:
+        notes.append(f"The classes were learned from a sample of {len(batch.values):,} rows.")
     if trained.guessed.any():
         masses[1:] += trained.guessed * masses[0] / trained.guessed.sum()
         notes.append(f"Also used {unlabelled} with no label.")
@@ -79,12 +83,19 @@ def fit_classes(
     return Classifier(stage.mixture(components), stage.survey.n, tuple(notes), names, trained.error).renamed(names)
 
 
+def _by_name(data: Any, labels: Any) -> Any:
+    """Labels that are a column of the frame must not be taken for a measurement too."""
+    name = getattr(labels, "name", None)
+    own = isinstance(name, str) and not is_dask(data) and name in getattr(data, "columns", ())
+    return name if own and hasattr(labels, "equals") and labels.equals(data[name]) else labels
+
+
 def parse_priors(priors: Any, names: tuple[Any, ...]) -> Floats | None:
     if priors is None:
         return None
     if isinstance(priors, str) and priors == "equal":
         return np.full(len(names), 1 / len(names))
-    wanted = f" must be equal, or a positive number for each of the classes {listing(list(map(str, names)))}"
+    wanted = f" must be 'equal', or a positive number for each of the classes {listing(list(map(str, names)))}"
     if isinstance(priors, Mapping) or hasattr(priors, "items"):
         by_name = {str(name): value for name, value in priors.items()}
         values = [priors.get(name, by_name.get(str(name))) for name in names]

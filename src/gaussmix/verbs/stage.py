@@ -60,7 +60,7 @@ class Stage:
             cause = f"Took the skew out of {listed} with asinh. To keep them as they are, use "
             notes.append(Note(cause, Option("transform", "none"), "."))
         if self.projection and (axes := self.projection.axes.shape[1]) < self.survey.d:
-            notes.append(f"The groups differ only along the first {axes} principal axes of the columns.")
+            notes.append(f"Only the first {axes} principal axes of the columns were used to tell groups apart.")
         return notes
 
     def mixture(self, components: Components) -> Mixture:
