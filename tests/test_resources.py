@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def container(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
     monkeypatch.setattr(resources, "_cpu_quota", resources._cpu_quota.__wrapped__)
-    monkeypatch.setattr(resources, "_native_pools", lambda _: [])
+    monkeypatch.setattr(resources, "_native_pools", lambda _: SimpleNamespace(lib_controllers=[]))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     return enter

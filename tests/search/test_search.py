@@ -1,19 +1,22 @@
 """The search is short where the optimum is evident, and only there."""
 
+from unittest import mock
+
 import naive
 import numpy as np
 import pytest
 from naive import groups
 
 import gaussmix as gm
+from gaussmix.search.search import Search
 
 seeds = pytest.mark.parametrize("seed", range(3))
 
 
-def fit_and_rounds(rows, k, **options):
-    stages = []
-    fit = gm.fit(rows, k, progress=lambda progress: stages.append(progress.stage), **options)
-    return fit, stages.count("Searching")
+def fit_and_attempts(rows, k, **options):
+    with mock.patch.object(Search, "explore", autospec=True, side_effect=Search.explore) as explore:
+        fit = gm.fit(rows, k, **options)
+    return fit, sum(call.args[0]._state.turn for call in explore.call_args_list)
 
 
 @seeds
@@ -22,9 +25,9 @@ def fit_and_rounds(rows, k, **options):
 )
 def test_clear_groups_end_the_search_early_with_the_same_fit(seed, n, d, family):
     rows, _ = groups(seed, [n] * 5, 12 * np.eye(5, d) - 5 * np.arange(5)[:, None])
-    quick, few = fit_and_rounds(rows, 5, covariance=family, seed=seed)
-    thorough, many = fit_and_rounds(rows, 5, covariance=family, seed=seed, effort=1.01)
-    assert few <= 2 < many
+    quick, few = fit_and_attempts(rows, 5, covariance=family, seed=seed)
+    thorough, many = fit_and_attempts(rows, 5, covariance=family, seed=seed, effort=1.01)
+    assert few < min(many, 5)
     assert quick.loglik == pytest.approx(thorough.loglik, abs=0.01)
 
 
@@ -32,7 +35,7 @@ def test_clear_groups_end_the_search_early_with_the_same_fit(seed, n, d, family)
 @pytest.mark.parametrize("k", [3, 7])
 def test_too_few_or_too_many_components_are_searched_in_full(seed, k):
     rows, _ = groups(seed, [1000] * 5, 12 * np.eye(5))
-    assert fit_and_rounds(rows, k, seed=seed)[1] > 5
+    assert fit_and_attempts(rows, k, seed=seed)[1] > 5
 
 
 @seeds
@@ -95,7 +98,7 @@ def test_a_far_pile_of_equal_values_keeps_its_share_of_the_sample(seed):
 
 def test_classes_that_take_turns_are_all_scouted():
     rows = 9 * np.eye(8)[np.arange(9600) % 8] + np.random.default_rng(0).normal(size=(9600, 8))
-    assert fit_and_rounds(rows, 8)[1] <= 4
+    assert fit_and_attempts(rows, 8)[1] <= 4
 
 
 @seeds
@@ -114,3 +117,18 @@ def test_a_wild_row_that_the_sample_misses_is_searched_too(seed, wild, weighted)
 def test_scarce_rows_find_the_groups_of_a_simpler_family(seed):
     rows, truth = naive.groups(seed, [30] * 4, np.random.default_rng(seed).normal(0, 1, (4, 25)))
     assert gm.confusion(truth, gm.fit(rows, 4).predict(rows)).ari > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_threads_that_work_ahead_change_nothing(seed):
+    rows = np.random.default_rng(seed).gamma(2, size=(600, 3)).round(3 - seed % 2 * 3)
+    (alone, attempts), *others = (fit_and_attempts(rows, 6, seed=seed, threads=threads) for threads in (1, 2, 5))
+    assert attempts > 30
+    assert [(fit.loglik, count) for fit, count in others] == [(alone.loglik, attempts)] * 2
+
+
+@pytest.mark.parametrize("family", ["full", "tied", "diag", "spherical"])
+@seeds
+def test_a_column_of_two_values_divides_rows_that_nothing_else_does(family, seed):
+    rows = [[1, 2], [1, 4], [1, 0], [10, 2], [10, 4], [10, 0]]
+    assert gm.fit(rows, 2, covariance=family, seed=seed).mixture.means.round(2).tolist() == [[1, 2], [10, 2]]

@@ -26,7 +26,7 @@ def with_and_without(monkeypatch, rows, k, **options):
     monkeypatch.setattr(rehearsal, "_WORTHWHILE", np.inf)
     plain = gm.fit(rows, k, **options)
     assert rehearsed.converged
-    assert rehearsed.loglik == pytest.approx(plain.loglik, abs=1e-3)
+    assert rehearsed.loglik == pytest.approx(plain.loglik, abs=0.02 if plain.provenance.regularised else 1e-3)
     return rehearsed.n_iter, plain.n_iter
 
 

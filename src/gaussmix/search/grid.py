@@ -10,8 +10,8 @@ from .search import Search
 
 Key = tuple[str, int]  # a family's code, and k
 _STARTS = 3  # one in each geometry
-_LEADERS = 4  # candidates that swap solutions with as many relatives
-SHARE = 1 / 3  # of `fit`'s effort
+_LEADERS = 6  # candidates that swap solutions with as many relatives
+SHARE = 1 / 2  # of `fit`'s effort
 _WAVES = 6  # of deeper searches and swaps, unless one changes nothing
 
 

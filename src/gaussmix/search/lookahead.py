@@ -19,18 +19,19 @@ from .state import SearchState, Worker
 
 
 class _Ahead(Struct):
-    """Threads share this without locks. A race can only make one repeat an attempt, or make one that is not needed."""
+    """Threads share this and the horizon without locks. A race can only make one do work that is not needed."""
 
     first_turn: int
+    next_turn: int
     failed: Matrix  # for each turn: the score, whether it was a start, and the sweeps; NaN until it has failed
-    taken: int
-    needed: int
 
 
 def explore_ahead(search: SearchState, workers: Sequence[Worker], turns: int) -> None:
     """As `policy.explore`, but only until a gain."""
-    ahead, lanes = _Ahead(first_turn=search.turn, failed=np.full((turns, 3), np.nan), needed=turns), len(workers)
+    ahead = _Ahead(first_turn=search.turn, next_turn=search.turn, failed=np.full((turns, 3), np.nan))
+    search.horizon, lanes = search.turn + turns, len(workers)
     gains = each(lambda lane: _attempt_ahead(search, workers[lane], ahead, lane == 0), range(lanes), lanes)
+    search.horizon = 0
     if not _count_failures(search, workers[0], ahead) and search.turn in gains:
         consider(search, workers[gains.index(search.turn)])
 
@@ -39,17 +40,17 @@ def explore_ahead(search: SearchState, workers: Sequence[Worker], turns: int) ->
 def _attempt_ahead(search: SearchState, worker: Worker, ahead: _Ahead, counts: bool) -> int:
     """Returns the turn of an attempt that gained, or -1."""
     while True:
-        i = ahead.taken
-        if i >= ahead.needed:
+        turn = ahead.next_turn
+        if turn >= search.horizon:
             return -1
-        ahead.taken, record = i + 1, ahead.failed[i]
-        attempt(search, worker, ahead.first_turn + i)
+        ahead.next_turn, record = turn + 1, ahead.failed[turn - ahead.first_turn]
+        attempt(search, worker, turn)
         if worth(worker) - search.best.values[SCORE] > TOL:
-            ahead.needed = min(ahead.needed, i)
-            return ahead.first_turn + i
+            search.horizon = min(search.horizon, turn + 1)
+            return turn
         record[0], record[1], record[2] = worker.result.values[SCORE], worker.fresh, worker.sweeps
         if counts and _count_failures(search, worker, ahead):
-            ahead.needed = 0
+            search.horizon = search.turn
 
 
 @routine

@@ -36,7 +36,7 @@ _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
 @routine
 def attempt(search: SearchState, worker: Worker, turn: int) -> None:
     """Propose a mixture, and follow it to its optimum."""
-    worker.random, worker.idle, worker.sweeps = search.seed + (turn << 32), max(turn - search.gained_in, 0), 0
+    worker.random, worker.turn, worker.sweeps = search.seed + (turn << 32), turn, 0
     (k, d), (cycle, place) = worker.run.trial.means.shape, divmod(turn, len(_SCHEDULE))
     kind = _SCHEDULE[place]
     if kind in (_START, _SLICE) and not search.sliced and uniform(worker) * k > _MOST_DRAWN:
@@ -78,25 +78,25 @@ def _move(search: SearchState, worker: Worker, kind: int) -> None:
 @routine
 def _relocate(search: SearchState, worker: Worker, kind: int) -> None:
     trial, review = worker.run.trial, search.review
-    merger = _pick(worker, review.savings, uniform(worker))
+    merger = _pick(search, worker, review.savings, uniform(worker))
     spare = merge(search, worker, trial, merger)
     if kind == _PLANT:
         plant(search, worker, trial, spare)
         return
-    cut = _pick(worker, review.gains, uniform(worker)) if kind == _CUT else -1
+    cut = _pick(search, worker, review.gains, uniform(worker)) if kind == _CUT else -1
     if kind in (_HALVE, _RELAX):  # among overlapping neighbours, a component that covers two groups only looks large
-        cut = CUTS * _pick(worker, review.sizes, uniform(worker)) + WIDEST * (trial.means.shape[1] > 1)
+        cut = CUTS * _pick(search, worker, review.sizes, uniform(worker)) + WIDEST * (trial.means.shape[1] > 1)
     j = cut // CUTS if cut >= 0 else int(len(trial.means) * uniform(worker))
     split(search, worker, trial, merger // NEIGHBOURS if j == spare else j, spare, cut)
 
 
 @routine
-def _pick(worker: Worker, merits: Vector, depth: float) -> int:
+def _pick(search: SearchState, worker: Worker, merits: Vector, depth: float) -> int:
     """At a depth from 0 to 1 in their ranking: more often high than low, and further down as failures mount."""
     choices = 0
     for i in range(len(merits)):
         choices += merits[i] > -math.inf
-    return ranked(merits, int(min(2 * worker.idle + 1.0, choices + 0.5) ** depth + 0.5) - 1)
+    return ranked(merits, int(min(2 * max(worker.turn - search.gained_in, 0) + 1.0, choices + 0.5) ** depth + 0.5) - 1)
 
 
 @routine
@@ -105,7 +105,10 @@ def follow(search: SearchState, worker: Worker) -> None:
     run = worker.run
     run.target = search.best.values[SCORE] + _SAME
     begin(run)
-    worker.sweeps += iterate(run, worker.sweep, 4 * (run.max_steps + 1))  # enough for four stages
+    for _ in range(4 * (run.max_steps + 1)):  # enough for four stages
+        if 0 < search.horizon <= worker.turn or not iterate(run, worker.sweep, 1):
+            break
+        worker.sweeps += 1
     keep(run, worker.result)
 
 
@@ -130,7 +133,9 @@ def tally(search: SearchState, worker: Worker, score: float, fresh: bool, sweeps
     search.agreeing += agrees
     # Where rival optima are as close as chance could make them, there are probably more.
     rival = _SAME < shortfall < _accidents(search, worker)
-    search.failures += 1 + _AGREEMENT * (search.agreeing / search.starts) ** 2 if agrees else 0.25 if rival else 1.0
+    search.failures += (
+        1 + _AGREEMENT * (search.agreeing / (search.starts + 1)) ** 2 if agrees else 0.25 if rival else 1.0
+    )
 
 
 @routine

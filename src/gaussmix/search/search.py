@@ -160,7 +160,10 @@ class Search:
         state.budget, state.fruitless = state.sweeps + sweeps, _FRUITLESS * sweeps
         most_steps = int(np.clip(sweeps / _FEWEST_ATTEMPTS, _FEWEST_ATTEMPTS, ATTEMPT.max_steps))
         state.hurried, stopping = most_steps < ATTEMPT.max_steps, ATTEMPT._replace(max_steps=most_steps)
-        lanes, stint = min(self._threads, _MOST_LANES), math.ceil(_STINT / self._cost)
+        lanes, stint = (
+            min(self._threads, _MOST_LANES, math.ceil(plan.patience / _SCOUT_PATIENCE)),
+            math.ceil(_STINT / self._cost),
+        )
         alone = state.turn + _HANDOVER // self._cost
         with ExitStack() as stack:
             workers = [stack.enter_context(self._working(stopping))[1]]
@@ -169,7 +172,7 @@ class Search:
                     workers.extend(stack.enter_context(self._working(stopping))[1] for _ in range(len(workers), lanes))
                     explore_ahead(state, workers, lanes * min(stint, _PATIENCE))
                 else:
-                    policy.explore(state, workers[0], stint if lanes == 1 else max(int(alone - state.turn), 1))
+                    policy.explore(state, workers[0], stint if lanes < 2 else max(int(alone - state.turn), 1))
                 report()
 
     def _borrow(self, plan: Effort) -> None:

@@ -64,6 +64,7 @@ class SearchState(Struct):
     review: Review
     reviewed: bool
     turn: int
+    horizon: int  # unless 0, the turn from which attempts are not needed; see `lookahead`
     failures: float
     starts: int
     agreeing: int  # starts that reached the best
@@ -83,7 +84,7 @@ class Worker(Struct):
     sweeps: int
     fresh: bool  # the result came from a start, not a move
     sliced: bool
-    idle: int  # turns since the last gain
+    turn: int
     random: int
     distances: Matrix
     line: Matrix  # one column of the geometries' rows

@@ -33,8 +33,10 @@ def find_set_aside(profile: Profile, sample: Floats, spacing: Floats, dependent_
         complete = sample[~np.isnan(sample).any(axis=1)] if profile.incomplete else sample
         if _enough(len(complete), d):
             found = _dependences(complete, spacing)
+        elif profile.incomplete and not (len(complete) > d and _clearly_independent(complete)):
+            found = _dependences_among_gaps(sample, spacing)
         else:
-            found = _dependences_among_gaps(sample, spacing) if profile.incomplete else {}
+            found = {}
         for c, (row, intercept, tolerance) in found.items():
             slopes[c], intercepts[c], tolerances[c] = row, intercept, tolerance
     columns = np.array(sorted({*np.flatnonzero(constant), *slopes}), np.int64)
