@@ -20,6 +20,7 @@ TOL = 0.05  # in log-likelihood, for each attempt
 _SAME = 5 * TOL  # optima this close count as one
 _AGREEMENT = 16  # a start that reaches the best optimum counts as this many failures, if all starts do
 _SAFETY = 3.0  # times what a spare component might earn: its parameters, and the misfit that was seen
+_SHORTEST = 5  # sweeps, of an attempt that is abandoned
 _HARD_WON = 3  # failures before a gain, from which it counts in full as a sign of more
 _FEW_FAILURES, _MOST_PATIENT = 6.0, 2.0  # that any search allows; times the patience that it began with
 _MOST_DRAWN = 4  # components, beyond which starts and slices give way to moves
@@ -35,7 +36,13 @@ _SCHEDULE = (  # in proportion to how often each kind gained on the corpus
 
 @routine
 def attempt(search: SearchState, worker: Worker, turn: int) -> None:
-    """Propose a mixture, and follow it to its optimum."""
+    propose(search, worker, turn)
+    follow(search, worker)
+
+
+@routine
+def propose(search: SearchState, worker: Worker, turn: int) -> None:
+    """Put this turn's mixture in `run.trial`."""
     worker.random, worker.turn, worker.sweeps = search.seed + (turn << 32), turn, 0
     (k, d), (cycle, place) = worker.run.trial.means.shape, divmod(turn, len(_SCHEDULE))
     kind = _SCHEDULE[place]
@@ -52,7 +59,6 @@ def attempt(search: SearchState, worker: Worker, turn: int) -> None:
         slice_column(search, worker, ranked(search.review.column_gains, rank), cycle < d and not extra)
     else:
         _move(search, worker, kind)
-    follow(search, worker)
 
 
 def next_start(search: SearchState) -> int:
@@ -100,12 +106,18 @@ def _pick(search: SearchState, worker: Worker, merits: Vector, depth: float) -> 
 
 
 @routine
+def set_out(search: SearchState, worker: Worker) -> int:
+    """Begin a run. Returns the most sweeps that its four stages may take."""
+    worker.run.target = search.best.values[SCORE] + _SAME
+    begin(worker.run)
+    return 4 * (worker.run.max_steps + 1)
+
+
+@routine
 def follow(search: SearchState, worker: Worker) -> None:
     """Run from `run.trial` until it converges or the best is out of its reach."""
     run = worker.run
-    run.target = search.best.values[SCORE] + _SAME
-    begin(run)
-    for _ in range(4 * (run.max_steps + 1)):  # enough for four stages
+    for _ in range(set_out(search, worker)):
         if 0 < search.horizon <= worker.turn or not iterate(run, worker.sweep, 1):
             break
         worker.sweeps += 1
@@ -171,7 +183,7 @@ def is_finished(search: SearchState, worker: Worker) -> bool:
     found, k = search.best.values[SCORE] > -math.inf, len(search.mixture.means)
     patience = _patience(search, worker) if found else max(search.patience, len(_SCHEDULE))
     spent = search.sweeps * (1 + 1 / max(search.turn, 1)) > search.budget or search.turn > 3 * patience + 2 * k
-    spent |= search.sweeps - search.gained_at > search.fruitless
+    spent |= search.sweeps + _SHORTEST - search.gained_at > search.fruitless
     spent |= search.hurried and search.best.values[STATUS] == OUT_OF_STEPS  # nothing can be judged against that
     return search.failures >= patience or (found and spent) or (is_evident(search, worker) and search.stops_if_evident)
 

@@ -13,15 +13,15 @@ from ..em.outcome import SCORE, Outcome, OutcomeRow, new_records
 from ..em.problem import Problem, Stopping
 from ..em.run import REGULARISED
 from ..em.runner import Runner, lend_runner
-from ..kernels.batch import Batch
+from ..kernels.batch import Batch, Blocks
 from ..kernels.records import NO_ROWS, Parameters, Rows, new_parameters
 from ..model.components import Components
 from ..model.structure.table import BY_CODE
 from . import policy
 from .cuts import BINS
-from .lookahead import explore_ahead
 from .sample import AMPLE, Sample
 from .state import CUTS, NEIGHBOURS, WIDEST, Geometries, Review, SearchState, Worker
+from .threaded import explore_ahead, follow_together
 
 ATTEMPT = Stopping(100, policy.TOL, accelerate_below=0.03, first_stage=REGULARISED, searching=True, cutoff=-14)
 _PATIENCE, _USUAL_K = 80, 7  # failed attempts in a row, at first; fewer in proportion below this k
@@ -31,6 +31,7 @@ _SCOUT_ROWS = 150  # for each component
 _SCOUT_PATIENCE = 3  # clear data show their optimum within a few attempts
 _MOST_LANES = 8  # threads, each with its own scratch
 # Costs are in arithmetic operations.
+_COSTLY = 3e8  # a sweep that threads share
 _HANDOVER, _STINT = 3e6, 1e9  # in one sweep of each attempt: before other threads join, and between reports
 _BUDGET = 4e11  # after which no further attempt starts: some seconds
 _FRUITLESS = 0.1  # of the budget, that may pass without a gain
@@ -115,6 +116,7 @@ class Search:
         self._state = new_state(problem, sample.batch, seed)
         self._state.best = OutcomeRow(values=new_records(problem.size))
         self._rows: Rows | None = None
+        self._blocks: Blocks | None = None
 
     @property
     def score(self) -> float:
@@ -132,11 +134,10 @@ class Search:
             worker.run.max_steps = max_steps
             for start in starts:
                 runner.place(self.problem, start)
-                policy.follow(state, worker)
-                policy.consider(state, worker)
+                self._judge_trial(worker)
             for _ in range(drawn):
-                policy.attempt(state, worker, policy.next_start(state))
-                policy.consider(state, worker)
+                policy.propose(state, worker, policy.next_start(state))
+                self._judge_trial(worker)
         return self.score > before + 2 * policy.TOL
 
     def draw(self, number: int, max_steps: int) -> None:
@@ -159,31 +160,40 @@ class Search:
         state.failures, state.gained_at, state.gained_in = 0, state.sweeps, state.turn
         state.budget, state.fruitless = state.sweeps + sweeps, _FRUITLESS * sweeps
         most_steps = int(np.clip(sweeps / _FEWEST_ATTEMPTS, _FEWEST_ATTEMPTS, ATTEMPT.max_steps))
-        state.hurried, stopping = most_steps < ATTEMPT.max_steps, ATTEMPT._replace(max_steps=most_steps)
-        lanes, stint = (
-            min(self._threads, _MOST_LANES, math.ceil(plan.patience / _SCOUT_PATIENCE)),
-            math.ceil(_STINT / self._cost),
-        )
-        alone = state.turn + _HANDOVER // self._cost
+        state.hurried = most_steps < ATTEMPT.max_steps
+        self._attempt_all(ATTEMPT._replace(max_steps=most_steps), report)
+
+    def _attempt_all(self, stopping: Stopping, report: Callable[[], None]) -> None:
+        state, stint = self._state, math.ceil(_STINT / self._cost)
+        lanes = min(self._threads, _MOST_LANES, math.ceil(state.patience / _SCOUT_PATIENCE))
+        joined = state.turn + int(_HANDOVER / self._cost)  # the turn at which other threads help
         with ExitStack() as stack:
-            workers = [stack.enter_context(self._working(stopping))[1]]
-            while not policy.is_finished(state, workers[0]):
-                if lanes > 1 and state.reviewed and state.turn >= alone:
+            workers = [worker := stack.enter_context(self._working(stopping))[1]]
+            while not policy.is_finished(state, worker):
+                if self._blocks:
+                    policy.propose(state, worker, state.turn)
+                    self._judge_trial(worker)
+                elif lanes > 1 and state.reviewed and state.turn >= joined:
                     workers.extend(stack.enter_context(self._working(stopping))[1] for _ in range(len(workers), lanes))
                     explore_ahead(state, workers, lanes * min(stint, _PATIENCE))
                 else:
-                    policy.explore(state, workers[0], stint if lanes < 2 else max(int(alone - state.turn), 1))
+                    policy.explore(state, worker, max(joined - state.turn, 1) if lanes > 1 else stint)
                 report()
+
+    def _judge_trial(self, worker: Worker) -> None:
+        if self._blocks:
+            follow_together(self._state, worker, self._blocks)
+        else:
+            policy.follow(self._state, worker)
+        policy.consider(self._state, worker)
 
     def _borrow(self, plan: Effort) -> None:
         """Where rows are scarce, the optima of simpler families are good starts, and cost little."""
         problem = self.problem
-        for code in (
-            _SIMPLER
-            if problem.evidence < 1 and not (problem.family.diagonal or problem.prior or problem.bindings)
-            else ()
-        ):
-            simpler = Search(problem._replace(family=BY_CODE[code]), self.sample, self._state.seed + 1)
+        if problem.evidence >= 1 or problem.family.diagonal or problem.prior or problem.bindings:
+            return
+        for code in _SIMPLER[: 1 if self._cost > _COSTLY else None]:
+            simpler = Search(problem._replace(family=BY_CODE[code]), self.sample, self._state.seed + 1, self._threads)
             simpler.explore(plan._replace(patience=_SIMPLER_PATIENCE))
             self.follow([simpler.best.components] if simpler.score > -np.inf else [])
         self._state.turn = 0
@@ -258,7 +268,10 @@ class Search:
 
     def _use(self, batch: Batch, geometries: Geometries) -> Rows:
         self._state.values, self._state.weights, self._state.geometries = batch.values, batch.frequencies, geometries
-        self._rows = batch._replace(values=np.asfortranarray(batch.values)).rows()  # a tile needs no gathering
+        shared = self._cost > _COSTLY and not self.sample.nearby  # blocks would not skip distant components
+        # Over many sweeps it pays to lay the rows out as tiles have them.
+        self._rows = batch._replace(values=batch.values if shared else np.asfortranarray(batch.values)).rows()
+        self._blocks = Blocks(self._rows, self.problem.size, self._threads) if shared else None
         return self._rows
 
     def _working(self, stopping: Stopping = ATTEMPT) -> AbstractContextManager[tuple[Runner, Worker]]:

@@ -64,7 +64,7 @@ class SearchState(Struct):
     review: Review
     reviewed: bool
     turn: int
-    horizon: int  # unless 0, the turn from which attempts are not needed; see `lookahead`
+    horizon: int  # unless 0, the turn from which attempts are not needed; see `threaded`
     failures: float
     starts: int
     agreeing: int  # starts that reached the best

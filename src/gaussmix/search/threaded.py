@@ -1,7 +1,8 @@
 """The search on several threads.
 
 Nearly all attempts fail, so threads make the coming ones at once, as if those before them had. They are then counted in
-order, up to the first that gains. So the result is that of one thread.
+order, up to the first that gains. So the result is that of one thread. Where only a few attempts can be afforded, the
+threads share each sweep instead.
 """
 
 import math
@@ -12,9 +13,12 @@ import numpy as np
 from ..compiled.routines import routine
 from ..compiled.structs import Struct
 from ..compiled.views import Matrix
-from ..em.outcome import SCORE
+from ..em.outcome import SCORE, keep
+from ..em.run import RUNNING
+from ..em.step import advance
+from ..kernels.batch import Blocks
 from ..threads import each
-from .policy import TOL, attempt, consider, is_finished, tally, worth
+from .policy import TOL, attempt, consider, is_finished, set_out, tally, worth
 from .state import SearchState, Worker
 
 
@@ -24,6 +28,18 @@ class _Ahead(Struct):
     first_turn: int
     next_turn: int
     failed: Matrix  # for each turn: the score, whether it was a start, and the sweeps; NaN until it has failed
+
+
+def follow_together(search: SearchState, worker: Worker, blocks: Blocks) -> None:
+    """As `policy.follow`."""
+    run = worker.run
+    for _ in range(set_out(search, worker)):
+        if run.status != RUNNING:
+            break
+        run.statistics.values[:] = blocks.statistics(run.densities)
+        advance(run)
+        worker.sweeps += 1
+    keep(run, worker.result)
 
 
 def explore_ahead(search: SearchState, workers: Sequence[Worker], turns: int) -> None:
