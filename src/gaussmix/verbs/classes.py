@@ -27,6 +27,7 @@ from .straightening import AUTO, staged
 _WIDTH = Width(columns=64, axes=64)
 _FEW_CLASSES, _MOST_CLASSES = 20, 1000
 _MOST_ROWS, _LEAST_ROWS, _CELLS = 20_000, 500, 8_000_000  # of each class, and the cells of all
+_THREADED_CELLS = 10_000  # with fewer, threads would only wait for the interpreter
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -69,7 +70,8 @@ def fit_classes(
         if len(names) > max(_FEW_CLASSES, (batch.labels >= 0).sum() / 1.5):
             raise GaussmixError("Most rows have a label of their own. Check that this is a column of classes.")
         fitter, done = stage.fitter(batch._replace(labels=None)), count(1)
-        trainer = Trainer(fitter, batch.labels, masses[1:] / masses[1:].sum(), options.threads)
+        threads = options.threads if batch.values.size > _THREADED_CELLS else 1
+        trainer = Trainer(fitter, batch.labels, masses[1:] / masses[1:].sum(), threads)
         trained = trainer.train(lambda: report(Progress("Fitting classes", next(done))))
     notes, unlabelled = stage.notes, plural(round(masses[0], 1), "row")
     if len(batch.values) < stage.survey.profile.rows:
