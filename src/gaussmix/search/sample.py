@@ -14,7 +14,7 @@ from ..resources import serial_blas
 from .state import Geometries
 
 _TILE_ROWS = 384
-_GOLDEN = (5**0.5 - 1) / 2
+GOLDEN = (5**0.5 - 1) / 2
 WIDE = 32  # columns, from which noise swamps the distances between rows
 _TAIL = 0.05  # the share of the rows on either side that may be wild; a row with more of the weight is a group
 _REACH = 5  # widths of the bulk, beyond which a row counts as no farther when scales are taken
@@ -37,7 +37,7 @@ class Sample:
     def one_in(self, step: int) -> Integers:
         """One row from each stretch, at ever different places, since classes may take turns."""
         stretches = np.arange(self.count // step)
-        return stretches * step + (stretches**2 * _GOLDEN % 1 * step).astype(np.int64)
+        return stretches * step + (stretches**2 * GOLDEN % 1 * step).astype(np.int64)
 
     def thinned(self, step: int) -> "Sample":
         return Sample(self.batch.take(self.one_in(step)), self.incomplete, self.resolution, self._projected)

@@ -14,6 +14,7 @@ from ..groups.discriminant import Trainer
 from ..groups.projection import Width
 from ..kernels.batch import Batch
 from ..notes import LeftOut, Option, Verb
+from ..search.sample import GOLDEN
 from ..sources.labels import Classes
 from ..sources.source import concatenate
 from ..sources.weighting import WeightKind
@@ -28,7 +29,6 @@ _WIDTH = Width(columns=64, axes=64)
 _FEW_CLASSES, _MOST_CLASSES = 20, 1000
 _MOST_ROWS, _LEAST_ROWS, _CELLS = 20_000, 500, 8_000_000  # of each class, and the cells of all
 _THREADED_CELLS = 10_000  # with fewer, threads would only wait for the interpreter
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def fit_classes(
@@ -139,4 +139,4 @@ def _thinned(rates: Floats, before: Floats, index: int, batch: Batch) -> Batch:
     useful, codes = _useful(batch)
     order, places = np.argsort(codes, kind="stable"), np.empty(len(codes))
     places[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return useful.take(np.flatnonzero((places + before[index, codes]) * _GOLDEN % 1 < rates[codes]))
+    return useful.take(np.flatnonzero((places + before[index, codes]) * GOLDEN % 1 < rates[codes]))
