@@ -137,6 +137,16 @@ def test_clean_wide_rows_are_not_noise(d):
     assert gm.fit(groups(0, [500, 500], 6 * np.eye(2, d))[0], 2, noise=True).mixture.noise.weight < 0.01
 
 
+@pytest.mark.parametrize(("d", "top"), [(5, 4), (10, 5), (8, 7)])
+def test_only_careless_answers_to_a_scale_are_noise(d, top):
+    random = np.random.default_rng(d)
+    levels = (1 + top) / 2 + top / 5 * random.integers(-1, 2, (900, 1))
+    answers = random.normal(levels, top / 6, (900, d)).round().clip(1, top)
+    assert gm.fit(answers, 3, noise=True).mixture.noise.weight < 0.04
+    answers[:135] = random.integers(1, top + 1, (135, d))
+    assert gm.fit(answers, 3, noise=True).mixture.noise.weight == pytest.approx(0.15, abs=0.06)
+
+
 def test_few_rows_with_gaps_label_fresh_ones():
     for seed in range(15):
         rows, truth = groups(seed, [300, 300], [[0] * 5, [3] * 5])

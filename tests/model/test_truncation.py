@@ -179,6 +179,12 @@ def test_noise_lies_within_the_bounds():
     assert fit.mixture.logpdf(rows, truncation=ONE).sum() == pytest.approx(fit.loglik)
 
 
+def test_noise_on_a_coarse_scale_ends_at_a_bound():
+    scores = np.random.default_rng(0).normal(3, 2, 500).round()
+    noise = gm.fit(scores[scores >= 1], 1, truncation=(1, None), noise=True).mixture.noise
+    assert (noise.lower[0], noise.upper[0]) == (1, scores.max() + 0.5)
+
+
 def test_samples_are_those_that_would_be_recorded():
     drawn, kept = TRUTH.sample(20_000, 0, truncation=TWO)[0], recorded(20_000, TWO)[0]
     assert min(stats.ks_2samp(drawn @ axis, kept @ axis).pvalue for axis in ([1, 0], [0, 1], [1, -1])) > 0.001

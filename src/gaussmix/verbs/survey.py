@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Floats, Integers, plural
 from ..em.problem import Problem, Stopping, default_tol
-from ..em.resolution import FINEST, TYPICAL, measure_resolution
+from ..em.resolution import COARSEST, TYPICAL, measure_resolution
 from ..em.runner import lend_runner
 from ..errors import GaussmixError
 from ..kernels.batch import Batch
@@ -30,6 +30,7 @@ from .options import Options
 from .recording import modelled_bounds, resolved, with_errors, within_bounds
 from .transforming import chosen_transform, refuse_bent_relations, total_log_jacobian
 
+_COARSE_SCALE = 20  # cells; across more of them, one makes little difference to a column's range
 _SEARCH_ROWS, _SEARCH_CELLS = 20_000, 8_000_000  # a cluster with 0.1% of the rows gets 20
 _ROWS_PER_COMPONENT = 700  # in two dimensions; fewer with more, which tell clusters apart more sharply
 _THREADED_CELLS = 600
@@ -222,8 +223,18 @@ class Survey(Subject):
                 " needs exact values, since intervals and censored cells do not give the data's range.",
             )
         kept = slice(None) if self.kept is None else self.kept
-        slack = self.resolution[:, FINEST] * (self.profile.lowest == self.profile.highest)[kept]
-        return Noise(0.0, self.profile.lowest[kept] - slack, self.profile.highest[kept] + slack)
+        lower, upper = self.profile.lowest[kept] - self._margins, self.profile.highest[kept] + self._margins
+        if self.truncation:
+            for edge in (lower, upper):
+                edge[self.truncation.columns] = edge[self.truncation.columns].clip(*self.truncation.bounds)
+        return Noise(0.0, lower, upper)
+
+    @cached_property
+    def _margins(self) -> Floats:
+        """The outer halves of a coarse scale's end cells. Without them, noise would give every answer too much mass."""
+        ranges = (self.profile.highest - self.profile.lowest)[slice(None) if self.kept is None else self.kept]
+        cells = self.resolution[:, COARSEST]
+        return cells / 2 * (ranges < _COARSE_SCALE * cells)
 
     @cached_property
     def _noise(self) -> Noise:
@@ -232,7 +243,8 @@ class Survey(Subject):
         if self.cells == Cells.EXACT and 1 < self.d < min(self.profile.rows / 2, 1000):
             axes = np.linalg.eigh(self.moments("full")[1])[1].T
             lowest, highest = zip(*self.source.map(partial(_extent, axes, kept)), strict=True)
-            lower, upper = np.min(lowest, axis=0), np.max(highest, axis=0)
+            margins = np.abs(axes) @ self._margins
+            lower, upper = np.min(lowest, axis=0) - margins, np.max(highest, axis=0) + margins
             if (upper - lower > 1e-6 * box.widths.min()).all() and -np.log(upper - lower).sum() > box.log_density:
                 return Noise(0.0, lower, upper, axes)
         return box
