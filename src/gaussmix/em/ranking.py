@@ -79,7 +79,7 @@ def _is_pile(run: Run, j: int, c: int, limit: float, within: float) -> bool:
     regulariser, at, precision, sums = run.regulariser, run.current, run.precision_diagonals[j, c], run.accepted
     if within * precision > FINE:
         rounding = cell_width(regulariser.resolution[c], at.means[j, c], 0.0) ** 2 / 12
-        if sums.counts[j] >= GROUP and sample_variance(sums, j, c) < min(rounding, 1 / precision) / NARROW:
+        if sums.counts[j] >= GROUP and sample_variance(sums, j, c) < min(FINE * rounding, 1 / precision / NARROW):
             return True
     limit = COARSE if regulariser.verdicts[j] == c else limit
     return regulariser.widens and limit * rounding_variance(regulariser, run.model, at, j, c, precision) * precision > 1
