@@ -40,7 +40,9 @@ def _look_ahead(run: Run, rise: float) -> float:
     """Stop if too little gain is left. Returns the share of an extrapolation to take."""
     history, small_gain = run.history, run.accelerate_below * run.history.rows
     # Only a maximum is worth every digit. Pseudo-rows follow the fit, so the more they weigh, the longer it creeps.
-    tol = max(run.tol, _IMMATERIAL, _NEGLIGIBLE * run.shrinkage_penalty) if run.regulariser.widens else run.tol
+    # But while ridges follow it too, the plain likelihood moves far more than the objective.
+    creep = _NEGLIGIBLE * run.shrinkage_penalty / (1 + math.sqrt(run.ridge_penalty))
+    tol = max(run.tol, _IMMATERIAL, creep) if run.regulariser.widens else run.tol
     # While plain steps gain very much or nothing, the last gain says enough, and saves some matrix products.
     still = rise < _NEGLIGIBLE * tol and run.ridge_penalty + run.shrinkage_penalty == 0
     under_way = history.primed or history.length > 0
