@@ -52,7 +52,7 @@ class Effort(NamedTuple):
         distinct_roles = labels is not None or bool(problem.bindings)
         spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)
         # Few components in few columns have few optima.
-        patience = min((2 * spare * problem.d + 1) ** 2, _PATIENCE) * min(problem.k / _USUAL_K, 1)
+        patience = min((2 * spare * problem.d + 1) ** 2, _PATIENCE) * min((problem.k + (problem.d > 2)) / _USUAL_K, 1)
         # With more parameters than rows, likelihood says little about which optimum is better.
         if (evidence := problem.evidence) < 1:
             patience = min(patience, max(_PATIENCE * evidence**2, _LEAST_PATIENCE))
