@@ -16,7 +16,7 @@ from .regulariser import (
     sample_variance,
     scarcity,
 )
-from .resolution import cell_width
+from .resolution import pile_share
 from .run import RIDGED, Run
 
 _HEAPING = 5.0  # people round to multiples of five units, so a pile this many times too high is no point mass
@@ -75,12 +75,12 @@ def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
 
 @routine
 def _is_pile(run: Run, j: int, c: int, limit: float, within: float) -> bool:
-    """Narrow beside its cell; or far narrower than the others, on one value, and held open only by its family."""
+    """Narrow beside its cell; or far narrower than the others, mostly on one value, and held open by its family."""
     regulariser, at, precision, sums = run.regulariser, run.current, run.precision_diagonals[j, c], run.accepted
-    if within * precision > FINE:
-        rounding = cell_width(regulariser.resolution[c], at.means[j, c], 0.0) ** 2 / 12
-        if sums.counts[j] >= GROUP and sample_variance(sums, j, c) < min(FINE * rounding, 1 / precision / NARROW):
-            return True
+    thin = within * precision > FINE and sums.counts[j] >= GROUP
+    propped = thin and NARROW * sample_variance(sums, j, c) * precision < 1
+    if propped and pile_share(regulariser.resolution[c], at.means[j, c], 1 / math.sqrt(precision)) > at.weights[j] / 2:
+        return True
     limit = COARSE if regulariser.verdicts[j] == c else limit
     return regulariser.widens and limit * rounding_variance(regulariser, run.model, at, j, c, precision) * precision > 1
 

@@ -1,7 +1,7 @@
 """How finely each column was recorded: a tied value stands for a cell of some width.
 
 The widths come from where values pile up, so a few imputed or mistyped cells off the grid do not change them.
-A resolution is a matrix with a row for each column: the fields below, then pairs of a pile's value and its width.
+A resolution is a matrix with a row for each column: the fields below, then each pile's value, width and share.
 """
 
 import numpy as np
@@ -57,12 +57,12 @@ def measure_resolution(
         distinct = len({row.tobytes() for row in np.ascontiguousarray(values)})
         resolution[steps == 1, : TYPICAL + 1] *= max(np.exp(-((_FEW_ROWS / distinct) ** 2)), _COMPARABLE)
     if not exact and (weights is not None or tied.any()):
-        resolution = np.pad(resolution, [(0, 0), (0, 2 * _PILES)])
+        resolution = np.pad(resolution, [(0, 0), (0, 3 * _PILES)])
         work = _Columns(ordered=columns, values=np.empty(n), counts=np.empty(n), resolution=resolution)
         if weights is not None:
             work.weights = weights
         _find_piles(work)
-    resolution[:, COARSEST] = np.maximum(resolution[:, FINEST], resolution[:, _FIRST_PILE + 1 :: 2].max(1, initial=0))
+    resolution[:, COARSEST] = np.maximum(resolution[:, FINEST], resolution[:, _FIRST_PILE + 1 :: 3].max(1, initial=0))
     return resolution
 
 
@@ -70,10 +70,19 @@ def measure_resolution(
 def cell_width(column: Vector, mean: float, sd: float) -> float:
     """Around a component. A pile's width holds as far as one cell and one sd from it, and fades over as much again."""
     width = column[FINEST]
-    for at in range(_FIRST_PILE, len(column), 2):
+    for at in range(_FIRST_PILE, len(column), 3):
         if column[at + 1] > 1.001 * width:  # on an even grid, none is
             width = max(width, column[at + 1] * min(2 - abs(mean - column[at]) / (column[at + 1] + sd), 1.0))
     return width
+
+
+@routine
+def pile_share(column: Vector, mean: float, sd: float) -> float:
+    """Of the rows, on the heaviest pile within one sd of a mean."""
+    for at in range(_FIRST_PILE, len(column), 3):
+        if abs(mean - column[at]) <= sd:
+            return column[at + 2]
+    return 0.0
 
 
 @routine
@@ -102,16 +111,18 @@ def _grid_step(work: _Columns, distinct: int, i: int, side: int) -> float:
 def _find_piles(work: _Columns) -> None:
     values, counts = work.values, work.counts
     for c in range(len(work.ordered)):
-        column, result, distinct = work.ordered[c], work.resolution[c], 0
+        column, result, distinct, total = work.ordered[c], work.resolution[c], 0, 0.0
         for t in range(len(column)):
             if column[t] != column[t]:
                 break
             if t == 0 or column[t] - column[t - 1] >= result[FINEST]:
                 values[distinct], counts[distinct] = column[t], 0.0
                 distinct += 1
-            counts[distinct - 1] += work.weights[c, t] if len(work.weights) else 1.0
+            weight = work.weights[c, t] if len(work.weights) else 1.0
+            counts[distinct - 1] += weight
+            total += weight
         heavier, last = 1e300, -1
-        for at in range(_FIRST_PILE, len(result), 2):
+        for at in range(_FIRST_PILE, len(result), 3):
             pile, count = -1, 1.0
             for i in range(distinct):
                 if counts[i] > count and (counts[i] < heavier or (counts[i] == heavier and i > last)):
@@ -121,3 +132,4 @@ def _find_piles(work: _Columns) -> None:
             heavier, last = count, pile
             step = max(_grid_step(work, distinct, pile, -1), _grid_step(work, distinct, pile, 1))
             result[at], result[at + 1] = values[pile], step if step > 0 else result[TYPICAL]
+            result[at + 2] = count / total
