@@ -76,6 +76,13 @@ def test_starting_from_a_fit_gives_it_again(kind, family):
     assert (again.loglik, regularised(again)) == (pytest.approx(fit.loglik, abs=0.5), regularised(fit))
 
 
+@seeds
+def test_a_fit_with_both_pseudo_rows_and_ridges_has_settled(seed):
+    rows = load_digits().data
+    fit = gm.fit(rows, 10, covariance="diag", seed=seed, effort=0.2)
+    assert gm.fit(rows, start=fit, covariance="diag").loglik == pytest.approx(fit.loglik, abs=0.05)
+
+
 @pytest.mark.parametrize("options", [{}, {"steps": 1}, {"steps": 30}])
 def test_a_start_is_protected_like_a_search(options):
     rows, classes = load_digits(return_X_y=True)
@@ -98,6 +105,12 @@ def test_a_loop_over_bic_is_not_fooled_by_components_of_a_few_rows():
 @seeds
 def test_single_rows_are_not_groups(seed):
     assert gm.select(groups(seed, [6, 5], [[0] * 3, [10] * 3])[0]).best.k in (2, 3)
+
+
+def test_chance_correlations_in_twenty_rows_are_not_groups():
+    sets = [groups(seed, [10, 10], 10 * np.eye(2, 6))[0] for seed in range(30)]
+    tilt = np.random.default_rng(0).normal(size=(6, 6))
+    assert sum(gm.select(rows @ tilt, range(1, 6), "tied").best.k != 2 for rows in sets) <= 3
 
 
 @seeds
@@ -236,3 +249,10 @@ def test_many_rows_with_none_complete_have_an_exact_maximum():
     rows = naive.groups(0, [700, 700], [[0] * 30, [2] * 30])[0]
     fit = gm.fit(naive.with_gaps(0, rows, 0.2), start=[[0] * 30, [2] * 30])
     assert (fit.converged, fit.notes) == (True, ())
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_equal_volumes_do_not_hide_a_spike_on_imputed_cells(seed):
+    rows = groups(seed, [300] * 3, [[0, 0, 0], [5, 0, 2], [0, 5, 4]])[0]
+    rows = np.where(np.random.default_rng(seed).random(rows.shape) < 0.08, rows.mean(axis=0), rows)
+    assert gm.select(rows, range(3, 7), ["EII", "EVI"]).best.mixture.sds.min() > 0.1

@@ -9,7 +9,6 @@ from ..em.problem import Problem
 from ..errors import GaussmixError
 from ..model.structure.table import LOW_RANK, MULTIVARIATE, Family, find_family
 from ..notes import Option
-from ..results import criterion
 from ..search.factors import new_search
 from ..search.grid import SHARE, Grid, Key
 from ..search.sample import WIDE
@@ -17,7 +16,7 @@ from ..search.search import Search, mixed_seed
 from ..sources.labels import Classes
 from ..threads import each
 from .finishing import Solved
-from .judging import Finished, expected_cost, feasible, finish_all
+from .judging import Finished, cost_of, expected_cost, feasible, finish_all
 from .options import Options
 from .powers import with_best_powers
 from .progress import Progress, Report
@@ -61,9 +60,7 @@ def _estimate_powers(finished: dict[Key, Finished], name: str, searching: bool) 
         leaders.setdefault(key[1], key)
     for key in list(leaders.values())[:_RIVALS]:
         survey, problem, outcome = with_best_powers(Solved(*finished[key][:3]), searching)
-        cost = criterion(
-            name, outcome.merit + survey.log_jacobian, problem.parameter_count, survey.n, outcome.map_entropy
-        )
+        cost = cost_of(name, problem, survey.n, outcome.merit + survey.log_jacobian, outcome.map_entropy)
         finished[key] = min(finished[key], Finished(survey, problem, outcome, cost), key=lambda found: found.cost)
 
 

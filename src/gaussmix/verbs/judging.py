@@ -39,10 +39,18 @@ def feasible(survey: Survey, family: Family, k: int, classes: Classes) -> Proble
     return problem
 
 
+def cost_of(name: str, problem: Problem, n: float, merit: float, map_entropy: float) -> float:
+    """Criteria are for large samples. With correlations, each parameter beyond the rows pays AICc's correction too."""
+    parameters = problem.parameter_count
+    unsupported = max(parameters - n, 0) * (problem.pooled_span > 1)
+    merit -= unsupported * parameters / max(n * problem.d - parameters, 1)
+    return criterion(name, merit, parameters, n, map_entropy)
+
+
 def expected_cost(name: str, n: float, search: Search) -> float:
     """What the sample suggests for the criterion on n rows, once its own overfitting is taken off."""
     best, scale, parameters = search.best, n / search.sample.n, search.problem.parameter_count
-    return criterion(name, scale * best.merit - (scale - 1) * parameters / 2, parameters, n, scale * best.map_entropy)
+    return cost_of(name, search.problem, n, scale * best.merit - (scale - 1) * parameters / 2, scale * best.map_entropy)
 
 
 def finish_all(
@@ -70,7 +78,7 @@ def finish_all(
         except GaussmixError as error:
             failed[key] = error.note
         else:
-            cost = criterion(name, outcome.merit, problem.parameter_count, survey.n, outcome.map_entropy)
+            cost = cost_of(name, problem, survey.n, outcome.merit, outcome.map_entropy)
             if outcome.regularised:  # then it was widened beyond the search's optimum
                 cost = expected[key]
             elif survey.whole:
