@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.datasets import load_digits, load_iris
 
 Random = np.random.Generator
-LAYOUTS = 48
+_LAYOUTS = (*range(0, 48, 2), *range(90_001, 90_049, 2))  # seeds; draw new odd ones once their misses have been studied
 _HELD_OUT = 2000
 
 
@@ -139,6 +139,6 @@ def _public(folder: Path) -> Iterator[Case]:
 
 
 def cases(folder: Path | None) -> Iterator[Case]:
-    yield from (generated(kind, layout) for kind, layout in product(KINDS, range(LAYOUTS)))
+    yield from (generated(kind, layout) for kind, layout in product(KINDS, _LAYOUTS))
     yield from (case for seed in range(4) for case in _hard(seed))
     yield from _public(folder) if folder else ()
