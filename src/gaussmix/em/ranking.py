@@ -52,7 +52,7 @@ def _discounted(run: Run, fading_to: float, between: bool) -> float:
 
 @routine
 def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
-    """What components that are piles gain against the average one, or with `between` the column."""
+    """What piles gain against the average component, or with `between` collapsed ones against the column."""
     at, precisions, result = run.current, run.precision_diagonals, 0.0
     (k, d), average = at.means.shape, run.model.vectors[0]
     fill(average, 0.0)
@@ -64,8 +64,9 @@ def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
         for c in range(d):
             within, spread = average[c], 0.0
             if _is_pile(run, j, c, limit, within):
+                whole = between and _is_pile(run, j, c, NARROW, within)
                 for other in range(k):
-                    spread += at.weights[other] * (within + between * (at.means[j, c] - at.means[other, c]) ** 2)
+                    spread += at.weights[other] * (within + whole * (at.means[j, c] - at.means[other, c]) ** 2)
                 credit += _overlap(run, j, c, within) ** 2 * max(math.log(spread * precisions[j, c]), 0.0) / 2
                 narrow += 1
         # A pile in only some columns is a ceiling or a favourite answer. One in all of them may be a point mass.
