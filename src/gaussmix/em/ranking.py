@@ -5,6 +5,7 @@ import math
 from ..compiled.routines import routine
 from ..compiled.views import stored
 from ..kernels.matrices import fill
+from ..kernels.records import Parameters
 from .regulariser import (
     COARSE,
     FINE,
@@ -62,11 +63,10 @@ def _credit_for_piles(run: Run, limit: float, between: bool) -> float:
     for j in range(k if k > 1 else 0):
         credit, narrow = 0.0, 0
         for c in range(d):
-            within, spread = average[c], 0.0
+            within = average[c]
             if _is_pile(run, j, c, limit, within):
-                whole = between and _is_pile(run, j, c, NARROW, within)
-                for other in range(k):
-                    spread += at.weights[other] * (within + whole * (at.means[j, c] - at.means[other, c]) ** 2)
+                collapsed = between and _is_pile(run, j, c, NARROW, within)
+                spread = within + (_scatter_about(run, j, c, within) if collapsed else 0.0)
                 credit += _overlap(run, j, c, within) ** 2 * max(math.log(spread * precisions[j, c]), 0.0) / 2
                 narrow += 1
         # A pile in only some columns is a ceiling or a favourite answer. One in all of them may be a point mass.
@@ -90,13 +90,36 @@ def _is_pile(run: Run, j: int, c: int, limit: float, within: float) -> bool:
 def _overlap(run: Run, j: int, c: int, within: float) -> float:
     """How far other components reach a pile in its column, up to 1. One that lies well away from them is a group."""
     at, result = run.current, 0.0
-    rounding = rounding_variance(run.regulariser, run.model, at, j, c, run.precision_diagonals[j, c])
     for other in range(len(at.means)):
-        apart = 0.0  # in the other columns
-        for i in range(at.means.shape[1]):
-            variance = stored(at.covariances[j], i)[i] + stored(at.covariances[other], i)[i]
-            apart = max(apart, (at.means[j, i] - at.means[other, i]) ** 2 / variance * (i != c))
-        reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
-        near = math.exp(-((at.means[j, c] - at.means[other, c]) ** 2) / reach / 2) * (other != j)
-        result += at.weights[other] * near * max(_HEAPING * math.exp(-apart / 2), 1.0)
+        near = _nearness(run, j, other, c, within) * (other != j)
+        result += at.weights[other] * near * max(_HEAPING * _likeness(at, j, other, c), 1.0)
     return min(result / at.weights[j], 1.0)
+
+
+@routine
+def _scatter_about(run: Run, j: int, c: int, within: float) -> float:
+    """Of the means in column c about a pile's, among the components that it could have been cut from."""
+    at, scatter, mass = run.current, 0.0, 0.0
+    for other in range(len(at.means)):
+        weight = at.weights[other] * _nearness(run, j, other, c, within) * _likeness(at, j, other, c)
+        scatter, mass = scatter + weight * (at.means[j, c] - at.means[other, c]) ** 2, mass + weight
+    return scatter / mass
+
+
+@routine
+def _nearness(run: Run, j: int, other: int, c: int, within: float) -> float:
+    """Of another component to a pile in its column, up to 1."""
+    at = run.current
+    rounding = rounding_variance(run.regulariser, run.model, at, j, c, run.precision_diagonals[j, c])
+    reach = max(stored(at.covariances[other], c)[c], within) + FINE * rounding
+    return math.exp(-((at.means[j, c] - at.means[other, c]) ** 2) / reach / 2)
+
+
+@routine
+def _likeness(at: Parameters, j: int, other: int, c: int) -> float:
+    """Of two components in all columns but c, up to 1."""
+    apart = 0.0
+    for i in range(at.means.shape[1]):
+        variance = stored(at.covariances[j], i)[i] + stored(at.covariances[other], i)[i]
+        apart = max(apart, (at.means[j, i] - at.means[other, i]) ** 2 / variance * (i != c))
+    return math.exp(-apart / 2)
