@@ -256,3 +256,14 @@ def test_equal_volumes_do_not_hide_a_spike_on_imputed_cells(seed):
     rows = groups(seed, [300] * 3, [[0, 0, 0], [5, 0, 2], [0, 5, 4]])[0]
     rows = np.where(np.random.default_rng(seed).random(rows.shape) < 0.08, rows.mean(axis=0), rows)
     assert gm.select(rows, range(3, 7), ["EII", "EVI"]).best.mixture.sds.min() > 0.1
+
+
+@seeds
+@pytest.mark.parametrize(
+    ("means", "step"),
+    [([[2.7, 1.2], [5.6, 1.8], [4.3, 3.6], [1.9, 3.6]], 1 / 3), ([[1.5, 2, 3], [3.5, 2, 3], [2.5, 4, 5.8]], 1 / 2)],
+)
+def test_a_group_at_a_ceiling_does_not_hide_another_from_the_ratio_test(seed, means, step):
+    rows = 0.38 * groups(seed, [200] * len(means), np.array(means) / 0.38)[0]
+    scores = np.clip(np.round(rows / step) * step, 1, 5)
+    assert gm.likelihood_ratio_test(scores, len(means) - 1, replicates=19).p_value == 0.05
