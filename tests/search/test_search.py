@@ -132,3 +132,11 @@ def test_threads_that_work_ahead_change_nothing(seed):
 def test_a_column_of_two_values_divides_rows_that_nothing_else_does(family, seed):
     rows = [[1, 2], [1, 4], [1, 0], [10, 2], [10, 4], [10, 0]]
     assert gm.fit(rows, 2, covariance=family, seed=seed).mixture.means.round(2).tolist() == [[1, 2], [10, 2]]
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_no_component_is_left_stretched_across_a_lattice_of_groups(seed):
+    centres = 4.0 * np.indices((10, 10)).reshape(2, -1).T
+    truth = gm.Mixture(means=centres, sds=np.ones_like(centres))
+    rows = truth.sample(60_000, seed=0)[0]
+    assert gm.fit(rows, 100, seed=seed).loglik > gm.fit(rows, start=truth).loglik - 0.5

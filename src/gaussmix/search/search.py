@@ -154,8 +154,9 @@ class Search:
         state.patience, state.stops_if_evident = plan.patience, plan.stops_if_evident
         if plan.stops_if_evident and plan.patience and state.turn == 0 and self._scouted(plan, report):
             return
-        if plan.patience and state.turn == 0:
-            self._borrow(plan)
+        if plan.patience and state.turn == 0 and self.problem.evidence < 1:
+            self._borrow(plan, self.sample, _SIMPLER[: 1 if self._cost > _COSTLY else None])
+            state.turn = 0
         sweeps = plan.budget / self._cost
         state.failures, state.gained_at, state.gained_in = 0, state.sweeps, state.turn
         state.budget, state.fruitless = state.sweeps + sweeps, _FRUITLESS * sweeps
@@ -187,16 +188,15 @@ class Search:
             policy.follow(self._state, worker)
         policy.consider(self._state, worker)
 
-    def _borrow(self, plan: Effort) -> None:
+    def _borrow(self, plan: Effort, sample: Sample, codes: Sequence[str]) -> None:
         """Where rows are scarce, the optima of simpler families are good starts, and cost little."""
         problem = self.problem
-        if problem.evidence >= 1 or problem.family.diagonal or problem.prior or problem.bindings:
+        if problem.family.diagonal or problem.prior or problem.bindings:
             return
-        for code in _SIMPLER[: 1 if self._cost > _COSTLY else None]:
-            simpler = Search(problem._replace(family=BY_CODE[code]), self.sample, self._state.seed + 1, self._threads)
+        for code in codes:
+            simpler = Search(problem._replace(family=BY_CODE[code]), sample, self._state.seed + 1, self._threads)
             simpler.explore(plan._replace(patience=_SIMPLER_PATIENCE))
             self.follow([simpler.best.components] if simpler.score > -np.inf else [])
-        self._state.turn = 0
 
     def _scouted(self, plan: Effort, report: Callable[[], None]) -> bool:
         """Whether the optimum of a few of the rows is evident on all of them. Otherwise it is the first start."""
@@ -216,6 +216,7 @@ class Search:
                 return True
         self._rows, state.reviewed = None, False
         self.follow([self.best.components])
+        self._borrow(plan, scout.sample, _SIMPLER[-1:])  # few rows let free shapes stretch across several groups
         return False
 
     def grown(self, cut: int = -1) -> Components:
