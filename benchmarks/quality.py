@@ -53,7 +53,7 @@ class Data(NamedTuple):
     classes: np.ndarray | None
 
     @classmethod
-    def load(cls, folder: Path, name: str) -> "Data":
+    def load(cls, folder: Path, name: str) -> Data:
         source: Any = folder / f"{name}.csv"
         if name in FROM_R:
             source = StringIO(output_of("Rscript", "-e", f"write.csv({FROM_R[name]}, row.names = FALSE)"))

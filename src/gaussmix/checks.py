@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .errors import GaussmixError
 from .notes import Option
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]  # the rows themselves may be float32
 Integers = NDArray[np.int64]
 
 

@@ -32,7 +32,7 @@ class Listing(Sequence[dict[str, Any]]):
         self._columns = {name: list(values) for name, values in columns.items()}
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Mapping[str, Any]]) -> "Listing":
+    def of_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Listing:
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
 

@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from traceback import walk_stack
 from typing import NamedTuple
@@ -65,12 +64,6 @@ def _in_child() -> None:
     _inherited = _at_fork
     if pools := getattr(sys.modules.get("dask.threaded"), "pools", None):
         pools.clear()
-    if sys.version_info < (3, 12):  # where all instances of a class share the lock of a cached property
-        modules = [module for name, module in sys.modules.items() if name.startswith(f"{__package__}.")]
-        for kind in {value for module in modules for value in vars(module).values() if isinstance(value, type)}:
-            for member in vars(kind).values():
-                if isinstance(member, cached_property):
-                    vars(member)["lock"] = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):

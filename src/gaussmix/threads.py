@@ -5,14 +5,11 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from .checks import whole_number
 from .forks import check_imports
 from .resources import usable_cpus
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Job(threading.local):
@@ -33,7 +30,7 @@ def stop_if_cancelled() -> None:
             raise _Cancelled
 
 
-def shielded(function: Callable[[], Result]) -> Result:
+def shielded[Result](function: Callable[[], Result]) -> Result:
     """`function()`, where no signal can land in it. Ctrl-C returns at once, and cancels it like a job."""
     if threading.current_thread() is not threading.main_thread():
         return function()
@@ -70,7 +67,7 @@ def thread_count(threads: int | None) -> int:
     return usable_cpus() if threads is None else whole_number(threads, "threads", 1)
 
 
-def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
+def each[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
     """`[function(item) for item in items]`. The caller works too, so a busy pool cannot block it."""
     threads = 1 if len(items) < 2 else threads or usable_cpus()
     if threads == 1:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 from llvmlite import binding
 from numba import types
@@ -18,23 +18,20 @@ from .calls import ATTEND, CHECKED, Call, accepts, attend_to_python, call_routin
 from .internals import cache_folder, compile_function, compiler_lock, load_function, templates
 from .structs import SCALARS, Struct, lane_of_types, numba_type
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 _EXCEPTION_OPCODES = {dis.opmap["RAISE_VARARGS"], dis.opmap["PUSH_EXC_INFO"]}
 
 
-class Variant(Generic[Arguments, Result]):
+class Variant[**Arguments, Result]:
     """A routine's machine code for one lane. Python calls it, without the interpreter lock, or puts it in a slot."""
 
-    def __init__(self, routine: "Routine[Arguments, Result]", lane: str, address: int) -> None:
+    def __init__(self, routine: Routine[Arguments, Result], lane: str, address: int) -> None:
         self.name, self.annotations, self.lane, self.address = routine.name, routine.annotations, lane, address
         *arguments, result = self.annotations
         self._answer = SCALARS[result or int][0]
         self._kinds = [SCALARS[kind][0] if kind in SCALARS else kind for kind in arguments]
         self._native: Any = None
 
-    def variant(self) -> "Variant[Arguments, Result]":
+    def variant(self) -> Variant[Arguments, Result]:
         return self
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -53,7 +50,7 @@ class Variant(Generic[Arguments, Result]):
         return answer.value
 
 
-class Routine(Generic[Arguments, Result]):
+class Routine[**Arguments, Result]:
     """A compiled function. Other routines call it with any arguments, Python with structs and scalars."""
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
@@ -104,7 +101,7 @@ class Routine(Generic[Arguments, Result]):
         return self._variants[lane]
 
 
-def routine(function: Callable[Arguments, Result]) -> Routine[Arguments, Result]:
+def routine[**Arguments, Result](function: Callable[Arguments, Result]) -> Routine[Arguments, Result]:
     return Routine(function)
 
 

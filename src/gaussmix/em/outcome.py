@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     restarts: int = 0
 
     @classmethod
-    def of(cls, record: Floats, problem: Problem, trace: Floats) -> "Outcome":
+    def of(cls, record: Floats, problem: Problem, trace: Floats) -> Outcome:
         loglik, entropy, map_entropy, status, steps, regularised, score, merit = record[:_VERDICTS].tolist()
         run = int(status), int(steps), bool(regularised)
         parts = verdicts_of(record, problem.size).astype(np.int64), components_of(record, problem)

@@ -71,7 +71,7 @@ class Contacts:
         sizes = together.sum(axis=0, dtype=np.float64) + 1e-100  # of each component, times the number of members
         return [own / sizes @ own.T for own in np.split(together, ends[:-1])]
 
-    def _products(self, batch: Batch, weights: Floats, threads: int) -> Floats:
+    def _products(self, batch: Batch, weights: Floats, threads: int) -> np.ndarray:
         """Of the posteriors of all members."""
         posteriors = each(lambda density: density.score(batch, "posteriors"), self._densities, threads)
         rooted = np.hstack([own.clip(_TINY) for own in posteriors], dtype=np.float32)

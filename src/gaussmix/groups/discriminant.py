@@ -115,7 +115,7 @@ class Trainer:
                 misses, truth = self._posteriors(refit, shrinkage, held), self._labels[held]
                 wrong += weights[held] @ (misses.argmax(axis=1) != truth)
                 misses[np.arange(len(held)), truth] -= 1
-                brier += weights[held] @ (misses**2).sum(axis=1)
+                brier += float(weights[held] @ (misses**2).sum(axis=1))
             return brier, wrong
 
         weights = self._batch.frequencies / self._batch.frequencies.mean()

@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     merit: float  # the log-likelihood, less what it owes to ties
 
     @classmethod
-    def of(cls, problem: Problem, outcome: Outcome) -> "Candidate":
+    def of(cls, problem: Problem, outcome: Outcome) -> Candidate:
         return cls(outcome.components, problem, outcome.merit)
 
     @property
@@ -49,13 +49,13 @@ class Fitter:
         self._template = template._replace(n=sample.n, design_effect=sample.design_effect)
 
     @classmethod
-    def of_values(cls, values: Floats, weights: Floats | None, seed: int) -> "Fitter":
+    def of_values(cls, values: Floats, weights: Floats | None, seed: int) -> Fitter:
         """For complete rows that are not in the user's columns."""
         resolution, d = measure_resolution(values, weights, False, np.ptp(values, axis=0)), values.shape[1]
         sample = Sample(Batch(values, weights), False, resolution)
         return cls(sample, Problem(find_family("full", d), 1, d, sample.n, Cells.EXACT, resolution), seed)
 
-    def on(self, batch: Batch) -> "Fitter":
+    def on(self, batch: Batch) -> Fitter:
         """For other rows of the same columns."""
         return Fitter(Sample(batch, self.sample.incomplete, self.sample.resolution), self._template, self.seed)
 

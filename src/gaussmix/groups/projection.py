@@ -28,7 +28,7 @@ class Projection(NamedTuple):
     residual: float  # the variance in each other direction
 
     @classmethod
-    def of(cls, sample: Sample, usual: int) -> "Projection":
+    def of(cls, sample: Sample, usual: int) -> Projection:
         """The `usual` number of principal axes; more if a cliff follows soon, and fewer for few rows.
 
         Columns are scaled by their ranges. That leaves pixels as they are, where sds would magnify the idle ones.

@@ -20,7 +20,7 @@ class Tree(NamedTuple):
     separations: Floats  # (k - 1), from 0 to 1 and never falling: how plainly each join is of two groups
 
     @classmethod
-    def load(cls, document: dict[str, Any], k: int) -> "Tree":
+    def load(cls, document: dict[str, Any], k: int) -> Tree:
         joins = finite_array(document["joins"], "The joins").reshape(k - 1, 2)
         tree = cls(joins.astype(np.int64), finite_array(document["separations"], "The separations").reshape(k - 1))
         if not np.isin(joins, range(k)).all() or tree.cut(1).any():
@@ -47,7 +47,7 @@ class Tree(NamedTuple):
             groups[right] = groups[a]
         return result
 
-    def renumbered(self, order: Integers) -> "Tree":
+    def renumbered(self, order: Integers) -> Tree:
         """For the components in this order."""
         return self._replace(joins=np.argsort(order)[self.joins])
 

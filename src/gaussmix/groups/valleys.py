@@ -21,7 +21,7 @@ class Relief(NamedTuple):
     passes: Floats  # (k, k), the lowest on the ridgeline between each two
 
     @classmethod
-    def of(cls, components: Components, affinities: Floats) -> "Relief":
+    def of(cls, components: Components, affinities: Floats) -> Relief:
         """Ridgelines are followed between the components with the greatest `affinities`, and from island to island."""
         density, means, covariances = Composition(components), components.law.means, components.law.covariances.matrices
         k, d = means.shape

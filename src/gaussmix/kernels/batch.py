@@ -32,10 +32,10 @@ class Batch(Fields):
     def frequencies(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
-    def take(self, rows: slice | Integers | None) -> "Batch":
+    def take(self, rows: slice | Integers | None) -> Batch:
         return Batch._make([*(part if part is None else part[rows] for part in self[:-1]), None])
 
-    def arranged(self, has_nan: bool, keep_empty: bool = False) -> "Batch":
+    def arranged(self, has_nan: bool, keep_empty: bool = False) -> Batch:
         """With an order that leaves out rows that say nothing, and groups those with the same gaps."""
         if not has_nan:
             if self.weights is None or self.weights.all():

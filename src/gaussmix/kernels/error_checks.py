@@ -33,7 +33,7 @@ class ErrorSums(NamedTuple):
         """Which columns have errors."""
         return self.total.any(axis=0)
 
-    def of_columns(self, columns: Integers) -> "ErrorSums":
+    def of_columns(self, columns: Integers) -> ErrorSums:
         return ErrorSums(_block(self.total, columns), self.floor[columns], self.weight)
 
 

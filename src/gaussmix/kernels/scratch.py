@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from .records import Size
 
-Scratch = TypeVar("Scratch")
 _MOST_KINDS = 200
 _LARGEST_SHARED = 2000  # numbers in a mixture
 
@@ -16,7 +15,7 @@ class ScratchPool:
         self._spare: dict[Hashable, list[Any]] = {}
 
     @contextmanager
-    def lend(self, build: Callable[..., Scratch], *arguments: Hashable) -> Iterator[Scratch]:
+    def lend[Scratch](self, build: Callable[..., Scratch], *arguments: Hashable) -> Iterator[Scratch]:
         """`build(*arguments)`, or an earlier result of it that no other thread is using."""
         if len(self._spare) > _MOST_KINDS:
             self._spare = {}

@@ -19,7 +19,7 @@ class Components(NamedTuple):
     law: Normal
 
     @classmethod
-    def of(cls, weights: Floats, means: Floats, covariances: Covariances) -> "Components":
+    def of(cls, weights: Floats, means: Floats, covariances: Covariances) -> Components:
         return cls(Mixing(weights), Normal(means, covariances))
 
     @property
@@ -32,7 +32,7 @@ class Components(NamedTuple):
         means, covariances = self.law.means, self.law.covariances
         return self.mixing.proportions, means, (storage.of(covariances) if storage else covariances).values
 
-    def take(self, order: Any) -> "Components":
+    def take(self, order: Any) -> Components:
         order = np.asarray(order)
         return Components(self.mixing.take(order), self.law.take(order))
 

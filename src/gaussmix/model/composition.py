@@ -46,7 +46,7 @@ class Composition:
         return Composition, (self.components, self.columns, self.component_names)
 
     @classmethod
-    def load(cls, document: dict[str, Any]) -> "Composition":
+    def load(cls, document: dict[str, Any]) -> Composition:
         """Each part checks every number, since compiled code trusts them."""
         k, d = (means := parse_means(document["means"])).shape
         law = law_of(means, load_any_covariances(document, k, d), document.get("df"))
@@ -77,12 +77,12 @@ class Composition:
         return self.columns.widen(mean), set_aside.widen_covariance(covariance) if set_aside else covariance
 
     @cached_property
-    def untransformed(self) -> "Composition":
+    def untransformed(self) -> Composition:
         """The same, for values that are on the transformed scale already."""
         return Composition(self.components, self.columns._replace(transform=None), self.component_names)
 
     @cached_property
-    def whole(self) -> "Composition":
+    def whole(self) -> Composition:
         """The same, with no column set aside and no factors, so that any errors can be added to its covariances."""
         law, mixing = self.wide_law, self.mixing.widened(self.columns.set_aside)
         law = law.at(law.means, Covariances.of(law.covariances)) if law.covariances.rank else law
@@ -119,10 +119,10 @@ class Composition:
         rows, labels = measured(self.whole.components, n, generator, None, bounds)
         return self.columns.to_user(rows), labels
 
-    def marginal(self, columns: Integers) -> "Composition":
+    def marginal(self, columns: Integers) -> Composition:
         return self._on(columns, self.mixing, self.wide_law.marginal(columns))
 
-    def conditional(self, given: Integers, values: Floats, rest: Integers) -> "Composition":
+    def conditional(self, given: Integers, values: Floats, rest: Integers) -> Composition:
         known = self.marginal(given)
         mixing = self.mixing._replace(proportions=known.score(Batch(values[None]), "posteriors")[0])
         return self._on(rest, mixing, self.wide_law.conditional(given, known.columns.to_model(values), rest))
@@ -245,7 +245,7 @@ class Composition:
         aside = self.columns.set_aside
         return errors_of_columns(aside.kept, self.columns.informed(batch)) if aside else batch
 
-    def _on(self, columns: Integers, mixing: Mixing, law: Normal) -> "Composition":
+    def _on(self, columns: Integers, mixing: Mixing, law: Normal) -> Composition:
         components = Components(mixing.widened(self.columns.set_aside).marginal(columns), law)
         return Composition(components, self.columns.take(columns), self.component_names)
 

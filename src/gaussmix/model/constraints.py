@@ -50,7 +50,7 @@ class Constraints:
         """The number of components, if a list shows it."""
         return min(self._lengths, default=None)
 
-    def resolve(self, k: int, d: int, family: Family, noise: bool) -> "Bindings":
+    def resolve(self, k: int, d: int, family: Family, noise: bool) -> Bindings:
         def covariance(value: Any) -> Floats:
             stored = parse_sds(value, 1, d) if self.sds is not None else parse_covariances(value, 1, d)
             if not isinstance(stored, family.storage):

@@ -230,11 +230,11 @@ class Mixture(Summarised):
             return self.composition.sample_within(whole_number(n, "n", 0), generator, bounds)
         return self.composition.sample(whole_number(n, "n", 0), generator, thread_count(None))
 
-    def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
+    def marginal(self, columns: Column | Iterable[Column]) -> Mixture:
         """The distribution of some columns, given by name or by position from 0."""
         return mixture_of(self.composition.marginal(self._positions(columns)))
 
-    def condition(self, values: Mapping[Column, float]) -> "Mixture":
+    def condition(self, values: Mapping[Column, float]) -> Mixture:
         """The distribution of the other columns, given the values of some."""
         if not isinstance(values, Mapping):
             raise GaussmixError("condition takes a dict from columns to their values, such as {0: 1.5}.")
@@ -296,7 +296,7 @@ class Mixture(Summarised):
         model_file.write(self.composition.saved(), path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Mixture":
+    def load(cls, path: str | os.PathLike[str]) -> Mixture:
         return model_file.load(path, lambda document: mixture_of(Composition.load(document), cls))
 
     @property

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
@@ -12,7 +12,6 @@ from ..atomic import replacing
 from ..errors import GaussmixError
 from .composition import Composition
 
-Model = TypeVar("Model")
 FORMAT, VERSION = "gaussmix.mixture", 2
 _FIRST_KEYS = {
     "columns",
@@ -57,7 +56,7 @@ def _encode(value: Any) -> bytes:
     return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)
 
 
-def load(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Model]) -> Model:
+def load[Model](path: str | os.PathLike[str], build: Callable[[dict[str, Any]], Model]) -> Model:
     document = read(path)
     try:
         return build(document)

@@ -24,7 +24,7 @@ def moments_in_user_units(mixing: Mixing, law: Normal, transform: Transform) -> 
     basis = hermevander(nodes, _TERMS - 1).T / norms[:, None] * masses / masses.sum()
     sds = law.sds
     terms = basis @ transform.inverse(law.means[:, None] + sds[:, None] * nodes[:, None])
-    correlations, within = law.covariances.matrices / sds[:, None] / sds[:, :, None], 0.0
+    correlations, within = law.covariances.matrices / sds[:, None] / sds[:, :, None], np.zeros(1)
     for degree in range(_TERMS - 1, 0, -1):
         within = (within + terms[:, degree, None] * terms[:, degree, :, None]) * correlations
     return mixing.moments(terms[:, 0], np.tensordot(mixing.weights, within, 1))

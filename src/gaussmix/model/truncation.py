@@ -25,7 +25,7 @@ class Truncation(NamedTuple):
     errors: Floats = NO_ERRORS  # the rows' mean error covariance, as it is stored
 
     @classmethod
-    def parse(cls, given: Any, names: tuple[str, ...] | None, d: int) -> "Truncation | None":
+    def parse(cls, given: Any, names: tuple[str, ...] | None, d: int) -> Truncation | None:
         """From one pair of bounds for all columns, or a dict of some."""
         if given is None:
             return None
@@ -34,14 +34,14 @@ class Truncation(NamedTuple):
             bounds[:, slice(None) if column is None else find_columns(names, d, [column])] = np.c_[list(pair)]
         return _finite(np.arange(d), bounds)
 
-    def on_scale(self, transform: Transform | None) -> "Truncation | None":
+    def on_scale(self, transform: Transform | None) -> Truncation | None:
         """A bound at or beyond the edge of a transform's domain cuts nothing."""
         if not (own := transform and transform.take(self.columns)):
             return self
         open_ends = np.array([self.bounds[0] <= own.domain[0], self.bounds[1] >= own.domain[1]])
         return _finite(self.columns, np.where(open_ends, [[-np.inf], [np.inf]], own.forward(self.bounds)))
 
-    def among(self, kept: Integers) -> "Truncation | None":
+    def among(self, kept: Integers) -> Truncation | None:
         staying = np.isin(self.columns, kept)
         return _finite(np.searchsorted(kept, self.columns[staying]), self.bounds[:, staying])
 

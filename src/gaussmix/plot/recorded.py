@@ -22,7 +22,7 @@ class Recorded(NamedTuple):
     column: int = 0
 
     @classmethod
-    def of(cls, fit: Fit) -> "Recorded | None":
+    def of(cls, fit: Fit) -> Recorded | None:
         bounds = Truncation.parse(fit.truncation, fit.mixture.columns, fit.mixture.d)
         bounds = bounds and bounds.on_scale(fit.mixture.transform)
         return bounds and cls(fit.mixture, bounds)

@@ -132,7 +132,7 @@ class Scene:
     def positions(self, columns: Any) -> list[int]:
         return find_columns(self.names, self.d, columns)
 
-    def line(self, column: Any) -> "Scene":
+    def line(self, column: Any) -> Scene:
         """One column, the first by default, without its missing cells."""
         chosen = self.positions(0 if column is None else column)
         if len(chosen) != 1:

@@ -133,9 +133,9 @@ def _valley(low: _Part, high: _Part) -> tuple[float, float]:
     reach = min(_REACH, distance / 3)  # leaves a third of the way, at least
     start, stop = centres[0] + reach * sds[0], centres[1] - reach * sds[1]
     weights = weights * weights.sum() / (weights @ weights)  # as many as Kish's effective rows
-    between = weights @ ((start < line) & (line < stop))
+    between = float(weights @ ((start < line) & (line < stop)))
     return distance, min(
-        _excess(weights @ (np.abs(line - centre) <= sd), 2 * sd, between, stop - start)
+        _excess(float(weights @ (np.abs(line - centre) <= sd)), 2 * sd, between, stop - start)
         for centre, sd in zip(centres, sds, strict=True)
     )
 

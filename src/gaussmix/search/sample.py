@@ -39,7 +39,7 @@ class Sample:
         stretches = np.arange(self.count // step)
         return stretches * step + (stretches**2 * GOLDEN % 1 * step).astype(np.int64)
 
-    def thinned(self, step: int) -> "Sample":
+    def thinned(self, step: int) -> Sample:
         return Sample(self.batch.take(self.one_in(step)), self.incomplete, self.resolution, self._projected)
 
     @property

@@ -47,7 +47,7 @@ class Effort(NamedTuple):
     stops_if_evident: bool
 
     @classmethod
-    def of(cls, problem: Problem, effort: float, labels: Integers | None = None, share: float = 1) -> "Effort":
+    def of(cls, problem: Problem, effort: float, labels: Integers | None = None, share: float = 1) -> Effort:
         """Among other searches, one gets only a `share` of the effort."""
         distinct_roles = labels is not None or bool(problem.bindings)
         spare = problem.k - 1 + problem.size.noise + distinct_roles * (problem.k > 1)

@@ -31,7 +31,7 @@ class Spectra(NamedTuple):
     bics: Floats
 
     @classmethod
-    def of(cls, problem: Problem, sample: Sample, labels: Integers) -> "Spectra":
+    def of(cls, problem: Problem, sample: Sample, labels: Integers) -> Spectra:
         (k, d), rows, weights = problem.size[:2], sample.fill(sample.batch.values), sample.batch.frequencies
         parts = [part if len(part) else [j] for j, part in enumerate(np.flatnonzero(labels == j) for j in range(k))]
         counts = np.array([weights[part].sum() for part in parts])

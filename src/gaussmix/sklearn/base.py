@@ -6,7 +6,7 @@ import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ from ..verbs.finishing import SingularError
 from ..verbs.options import Options
 from ..verbs.survey import ConstantError
 from . import layouts
-from .runs import Fitted, Initialisation, PlainSteps
+from .runs import Initialisation, PlainSteps
 
 FLOATS = [np.float64, np.float32]
 # As in scikit-learn, scores follow the first of these attributes and samples the second.
@@ -46,7 +46,7 @@ def with_auto(estimator: Any) -> dict[str, list[Any]]:
     return theirs | {name: [*theirs[name], StrOptions({"auto"})] for name in _AUTOMATIC}
 
 
-class MixtureEstimator(DensityMixin, BaseEstimator, Generic[Fitted], metaclass=ABCMeta):
+class MixtureEstimator[Fitted](DensityMixin, BaseEstimator, metaclass=ABCMeta):
     n_components: int
     covariance_type: str
     tol: float | str

@@ -1,13 +1,11 @@
 """One run of the library's EM, stopped and reported in scikit-learn's terms."""
 
 import math
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..em.problem import Stopping
 from ..results import Fit
 from ..verbs.options import Options
-
-Fitted = TypeVar("Fitted")
 
 
 class PlainSteps(Options):
@@ -18,7 +16,7 @@ class PlainSteps(Options):
         return stopping._replace(tol=stopping.tol * n, plain=True)
 
 
-class Initialisation(NamedTuple, Generic[Fitted]):
+class Initialisation[Fitted](NamedTuple):
     fit: Fitted
     converged: bool
     lower_bounds: list[float]  # one for each step

@@ -40,7 +40,7 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def open_file(path: str | os.PathLike[str], **options: Any) -> "ClusterFile":
+def open_file(path: str | os.PathLike[str], **options: Any) -> ClusterFile:
     """A file as data for the current cluster. The options are those of `tables.files.scan`.
 
     The fit's `sample_weight` and `labels` can name columns that are among `keep`.

@@ -20,7 +20,7 @@ from ..tables.formats import is_larger
 from ..tables.splitting import split_sheet
 from .labels import Classes, encode_batch_labels
 from .parts import Step, new_part, relabelled, whole_fields
-from .source import Change, Profile, Reading, Result, Source, Sweeper
+from .source import Change, Profile, Reading, Source, Sweeper
 from .spill import Spill
 
 LARGE_BYTES = 64 << 20
@@ -71,7 +71,7 @@ class FileSource(Source):
     def interval_valued(self) -> bool:  # type: ignore[override]
         return self.width == 1 and self._contents.bounded
 
-    def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[int, Batch], Result]) -> list[Result]:
         return [function(index, batch) for index, batch in enumerate(self._batches())]
 
     def _apply(self, change: Change) -> None:

@@ -6,7 +6,7 @@ from ..checks import Integers
 from ..kernels.batch import Batch, Blocks
 from ..kernels.records import Rows, Size
 from ..threads import each
-from .source import Change, Profile, Result, Source, Sweeper
+from .source import Change, Profile, Source, Sweeper
 
 _BATCH_CELLS = 1 << 19
 
@@ -24,7 +24,7 @@ class MemorySource(Source):
         self.interval_valued = batch.intervals is not None
         self._arranged: Batch | None = None
 
-    def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[int, Batch], Result]) -> list[Result]:
         n, d = self.batch.values.shape
         step = max(_BATCH_CELLS // d, 1024)
         if n <= step:

@@ -14,7 +14,7 @@ from ..kernels.batch import Batch
 from ..kernels.records import Densities, Size
 from .labels import Classes, encode_batch_labels
 from .parts import Step, relabelled
-from .source import Change, Profile, Result, Source, Sweeper
+from .source import Change, Profile, Source, Sweeper
 
 _FAN_IN = 8
 
@@ -41,7 +41,7 @@ class DaskSource(Source):
         ]
         return classes
 
-    def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[int, Batch], Result]) -> list[Result]:
         sent = delayed(function, traverse=False)  # once for each worker, not in every task
         return self._compute([delayed(operator.call)(sent, index, batch) for index, batch in enumerate(self._batches)])
 

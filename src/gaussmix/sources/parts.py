@@ -61,7 +61,7 @@ class Step(NamedTuple):
     densities: dict[str, Any]
 
     @classmethod
-    def of(cls, size: Size, columns: Integers | None, densities: Densities) -> "Step":
+    def of(cls, size: Size, columns: Integers | None, densities: Densities) -> Step:
         return cls(size, columns, {name: getattr(densities, name) for name in Densities.layout})
 
     def statistics(self, arranged: Batch, threads: int = 1) -> Floats:

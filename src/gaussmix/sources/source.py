@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import partial, reduce
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from ..kernels.records import Densities, Rows, Size
 from ..tables.table import in_order, listing
 from .labels import Classes
 
-Result = TypeVar("Result")
 Sweeper = Callable[[Densities], Floats]  # gives `Statistics.values`
 Change = Callable[[Batch], Batch]
 _LABELLED_ROWS = 100
@@ -54,7 +53,7 @@ class Openable(ABC):
     """Data that know how to become a source."""
 
     @abstractmethod
-    def open(self, reading: Reading) -> tuple["Source", Classes]:
+    def open(self, reading: Reading) -> tuple[Source, Classes]:
         """The rows, and the classes that their labels name."""
 
 
@@ -84,7 +83,7 @@ class Source(Openable):
     sampled = False  # each row is one draw that carries a weight, rather than as many draws as its weight
 
     @abstractmethod
-    def map(self, function: Callable[[int, Batch], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[int, Batch], Result]) -> list[Result]:
         """`function(index, batch)` for every batch, in order. The function pickles, and its result is small."""
 
     @abstractmethod
@@ -101,7 +100,7 @@ class Source(Openable):
     @abstractmethod
     def _apply(self, change: Change) -> None: ...
 
-    def open(self, reading: Reading) -> tuple["Source", Classes]:
+    def open(self, reading: Reading) -> tuple[Source, Classes]:
         if reading.given:
             raise GaussmixError(f"This source takes no {' or '.join(BY_OPTION)}. Give them when it is made.")
         reading.check_names(self.names)

@@ -1,7 +1,7 @@
 """Sampling weights -> weights that add up to the effective number of rows, so that their scale cannot matter."""
 
 from functools import partial
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..notes import Note, Option
 from .source import Source
 
 WeightKind = Literal["frequency", "sampling"]
-AnySource = TypeVar("AnySource", bound=Source)
 
 
 def check_weight_kind(kind: object) -> None:
@@ -35,7 +34,7 @@ class _Tally(NamedTuple):
     squares: float = 0.0
 
 
-def weighted(source: AnySource, kind: WeightKind | None) -> AnySource:
+def weighted[AnySource: Source](source: AnySource, kind: WeightKind | None) -> AnySource:
     """The source as it is fitted. Unless `kind` says otherwise, only whole numbers are frequencies."""
     if kind == "frequency":
         return source

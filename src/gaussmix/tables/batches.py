@@ -88,13 +88,13 @@ class FileBatch(NamedTuple):
         """The values without the limits, which are neither missing-value codes nor part of a spreadsheet's sums."""
         return self.values if self.censored is None else np.where(self.censored, np.nan, self.values)
 
-    def cut(self, part: slice) -> "FileBatch":
+    def cut(self, part: slice) -> FileBatch:
         frame, rows, reread, flaws, values, censored = self
         flaws = {row: flaw for row, flaw in flaws.items() if row in rows[part]}
         censored = censored[part] if censored is not None and censored[part].any() else None
         return FileBatch(frame[part], rows[part], reread and (lambda: reread()[part]), flaws, values[part], censored)
 
-    def checked(self) -> "FileBatch":
+    def checked(self) -> FileBatch:
         if self.flaws:
             raise GaussmixError(self.flaws[min(self.flaws)])
         return self

@@ -37,7 +37,7 @@ class Slices:
             frame = self.read(start, self.starts.step) if start or self.first is None else self.first
             yield FileBatch(frame, range(start + 1, start + 1 + len(frame)))
 
-    def apart(self, count: int) -> list["Slices"]:
+    def apart(self, count: int) -> list[Slices]:
         return [Slices(self.read, self.starts[i : i + count]) for i in range(0, len(self.starts), count)]
 
 

@@ -88,7 +88,7 @@ class Tally:
     def __init__(self) -> None:
         self._counts, self._examples = Counter[int](), defaultdict[int, dict[int, str]](dict)
 
-    def add(self, values: np.ndarray, sides: Sides | None) -> "Tally":
+    def add(self, values: np.ndarray, sides: Sides | None) -> Tally:
         for j, column in enumerate(() if sides is None else sides.T):
             for side in (BELOW, ABOVE):
                 if len(rows := np.flatnonzero(column == side)):

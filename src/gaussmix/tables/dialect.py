@@ -45,7 +45,7 @@ class Dialect(NamedTuple):
             trimmed = trimmed.str.replace_all(rf"({SIGN}) +([-+.,]?[0-9])", "${1}${2}")  # < 3 is one cell
         return trimmed.str.replace_all(self.gap, self.separator).str.join("\n").item().encode()
 
-    def reader(self, block: bytes, strict: bool = False) -> "Reader":
+    def reader(self, block: bytes, strict: bool = False) -> Reader:
         lines = io.StringIO(block.decode(), newline="")
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
 

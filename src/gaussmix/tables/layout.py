@@ -66,7 +66,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     sample_size = 16 if len(rows[lower[-1]]) < 200 else 4
     typical = [rows[i] for i in lower[len(lower) // 3 :][-sample_size:]]
     columns = [notation.with_unit(column) for column in zip_longest(*typical, fillvalue="")]
-    sample: list[Row] = [list(map(Notation.bare, columns, row)) for row in typical]
+    sample: list[Row] = [list(map(Notation.bare, columns, row, strict=False)) for row in typical]
     numeric = [j for j in range(len(columns)) if _holds_numbers(sample, j, notation)]
 
     @cache

@@ -63,7 +63,7 @@ class Notation(NamedTuple):
         side, rest = split_sign(cell)
         return bool(side) and Notation().is_number(rest)
 
-    def with_unit(self, cells: Sequence[str]) -> "Notation":
+    def with_unit(self, cells: Sequence[str]) -> Notation:
         """With the unit that most of these cells have, if any. Other units then make their cells unreadable."""
         if not _LETTER.search("".join(cells)):
             return self

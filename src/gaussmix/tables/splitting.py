@@ -57,7 +57,7 @@ def check_row_order(data: Any, columns: Given) -> None:
             )
 
 
-def split_sheet(sheet: "Sheet", roles: Given) -> tuple[Table, Given]:
+def split_sheet(sheet: Sheet, roles: Given) -> tuple[Table, Given]:
     """`split_off` for rows of a file that was read with these columns kept."""
     return sheet.table, _fetched(roles, lambda role, name: (sheet.numbers if is_numeric(role) else sheet.labels)(name))
 

@@ -33,28 +33,28 @@ class Table(_Columns):
         names: tuple[str, ...] | None = None,
         notes: tuple[str, ...] = (),
         censored: Sides | None = None,
-    ) -> "Table":
+    ) -> Table:
         table = super().__new__(cls, values, names, notes)
         table.censored = censored
         return table
 
-    def _replace(self, **changes: Any) -> "Table":
+    def _replace(self, **changes: Any) -> Table:
         changes.setdefault("censored", self.censored)
         return Table(**self._asdict() | changes)
 
     @classmethod
-    def of(cls, values: np.ndarray, censored: Sides | None, names: tuple[str, ...] | None = None) -> "Table":
+    def of(cls, values: np.ndarray, censored: Sides | None, names: tuple[str, ...] | None = None) -> Table:
         """With the note on its censored cells."""
         return cls(values, names, () if censored is None else Tally().add(values, censored).notes(names), censored)
 
-    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Table":
+    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> Table:
         """Some rows and columns by position, without the notes."""
         names = self.names and (self.names[columns] if isinstance(columns, slice) else [self.names[c] for c in columns])
         sides = None if self.censored is None else self.censored[rows][:, columns]
         sides = sides if sides is not None and sides.any() else None
         return Table(self.values[rows][:, columns], tuple(names) if names else None, censored=sides)
 
-    def exact(self, remedy: str = "Only exact values will do here.") -> "Table":
+    def exact(self, remedy: str = "Only exact values will do here.") -> Table:
         """Itself, for a use that would take limits for values."""
         if self.censored is not None:
             raise GaussmixError(
@@ -79,7 +79,7 @@ class Table(_Columns):
         np.copyto(bounds, [-np.inf, np.inf], where=np.isnan(self.values))
         return bounds
 
-    def select(self, columns: Sequence[str] | None) -> "Table":
+    def select(self, columns: Sequence[str] | None) -> Table:
         """The named columns in the order given. A table without names is returned whole."""
         if columns is None or self.names is None or tuple(columns) == self.names:
             return self

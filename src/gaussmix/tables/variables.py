@@ -29,7 +29,7 @@ class Variable(NamedTuple):
     levels: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
 
-    def take(self, rows: Any) -> "Variable":
+    def take(self, rows: Any) -> Variable:
         return self._replace(values=self.values[rows])
 
     def columns(self) -> dict[str, Floats]:
@@ -109,7 +109,7 @@ def _without_codes(found: Variable) -> Variable:
     if not codes or len(numbers) == len(levels):
         return found
     coded = np.isin(found.values, [*map(levels.index, codes)])
-    note = _taken_as_missing(found.name, codes, coded.sum())
+    note = _taken_as_missing(found.name, codes, int(coded.sum()))
     return found._replace(values=np.where(coded, np.nan, found.values), notes=(*found.notes, note))
 
 
@@ -118,7 +118,7 @@ def _taken_as_missing(name: str, spellings: Iterable[str], count: int) -> str:
     return f"{found} was read as missing. If it is a category, rename it."
 
 
-def _text_variable(sheet: "Sheet", name: str, labels: Mapping[Any, str], as_it_stands: bool) -> Variable:
+def _text_variable(sheet: Sheet, name: str, labels: Mapping[Any, str], as_it_stands: bool) -> Variable:
     """NA is a region among codes such as EU and AS, and elsewhere the usual spelling of a gap."""
     cells, typed = sheet.labels(name), sheet.labels(name, [""])
     if as_it_stands:
@@ -180,7 +180,7 @@ def read_with_variables(
     keep: Sequence[str] = (),
     labelled: Collection[str] = (),
     **options: Any,
-) -> tuple["Sheet", Table, dict[str, Variable]]:
+) -> tuple[Sheet, Table, dict[str, Variable]]:
     """A file's rows, its measurements and the named variables, whose numbers are read as measurements are.
 
     Unless `categorical` is given, it is those of `labelled` for whose every value the file has a label.
@@ -226,7 +226,7 @@ def _is_labelled(values: Floats, labels: Mapping[Any, str]) -> bool:
     return bool(labels) and bool(np.isin(values[~np.isnan(values)], list(labels)).all())
 
 
-def _is_text(sheet: "Sheet", name: str, categorical: bool) -> bool:
+def _is_text(sheet: Sheet, name: str, categorical: bool) -> bool:
     """By most of its cells, so that a slip among numbers is an error; but by any, if it is said to be categorical."""
     from .numerals import Notation
 

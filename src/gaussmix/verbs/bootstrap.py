@@ -50,7 +50,7 @@ class Estimates(NamedTuple):
     """With a transform: the centres in the user's units."""
     df: Floats | None = None
 
-    def apply(self, function: Callable[[Floats], Floats]) -> "Estimates":
+    def apply(self, function: Callable[[Floats], Floats]) -> Estimates:
         return Estimates._make(None if values is None else function(values) for values in self)
 
 
@@ -109,7 +109,7 @@ class Bootstrap(Summarised):
             )
         if self.samples.thresholds is not None and (absent := np.isnan(self.samples.thresholds).any(axis=1).sum()):
             notes.append(
-                f"In {plural(absent, 'replicate')} a threshold did not exist; its error comes from the others."
+                f"In {plural(int(absent), 'replicate')} a threshold did not exist; its error comes from the others."
             )
         if (transform := self.fit.mixture.transform) and len(transform.estimated):
             notes.append("The replicates keep the fit's powers, so the intervals leave out their uncertainty.")

@@ -28,7 +28,7 @@ class Stream(NamedTuple):
     resolution: Floats | None = None  # None until a batch shows it
     moments: Components | None = None  # see `Running`
 
-    def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple["Stream", float]:
+    def step(self, batch: Batch, covariance: str, ridge: float | None = None) -> tuple[Stream, float]:
         """The stream after this batch, and the batch's mean log-likelihood before it."""
         batch.refuse_infinities(None)
         stream = self._releasing_columns(batch)
@@ -55,7 +55,7 @@ class Stream(NamedTuple):
         mixture = mixture_of(Composition(outcome.components, Columns(None, set_aside)))
         return Stream(mixture, n, resolution, moments), mean_loglik
 
-    def _releasing_columns(self, batch: Batch) -> "Stream":
+    def _releasing_columns(self, batch: Batch) -> Stream:
         """With every set-aside column that varies freely in this batch brought into the components."""
         aside = self.mixture.composition.columns.set_aside
         if aside is None:

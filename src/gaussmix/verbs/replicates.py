@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,13 +19,12 @@ from .limits import check_memory
 from .progress import Progress, reporting
 from .survey import Survey
 
-Result = TypeVar("Result")
 Maker = Callable[[np.random.Generator, int], Stack]  # that many replicates
 _MOST_TOGETHER = 32
 _CELLS_TOGETHER = 50_000
 
 
-def run_replicates(
+def run_replicates[Result](
     survey: Survey, make: Maker, use: Callable[[Stack, np.random.Generator], Result], replicates: int
 ) -> list[Result]:
     """`use` on portions of the replicates. Each has a random stream of its own, so the threads do not matter."""
@@ -64,7 +62,7 @@ def resampler(survey: Survey) -> Maker:
             counts = np.bincount(drawn.ravel(), minlength=number * rows).reshape(number, rows)
             weights: Floats = counts * batch.frequencies
         else:
-            weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number) * 1.0
+            weights = generator.multinomial(round(survey.n), batch.weights / batch.weights.sum(), number).astype(float)
         return Stack(batch.take(np.newaxis), weights)
 
     return resample

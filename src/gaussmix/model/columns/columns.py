@@ -18,7 +18,7 @@ class Columns(NamedTuple):
     transform: Transform | None = None  # which comes first: the relations hold on its scale
 
     @classmethod
-    def load(cls, document: dict[str, Any], d: int) -> "Columns":
+    def load(cls, document: dict[str, Any], d: int) -> Columns:
         set_aside = None if document["set_aside"] is None else SetAside.load(document["set_aside"], d)
         width, fields = d + (len(set_aside.columns) if set_aside else 0), document.get("transform")
         return cls(document["columns"], set_aside, None if fields is None else Transform.load(fields, width))
@@ -27,7 +27,7 @@ class Columns(NamedTuple):
         result = {"columns": self.names, "set_aside": self.set_aside and self.set_aside._asdict()}
         return result | ({"transform": self.transform._asdict()} if self.transform else {})
 
-    def take(self, columns: Integers) -> "Columns":
+    def take(self, columns: Integers) -> Columns:
         """With none of them set aside."""
         names = self.names and tuple(self.names[c] for c in columns)
         return Columns(names, None, self.transform and self.transform.take(columns))

@@ -20,7 +20,7 @@ class SetAside(NamedTuple):
     tolerances: Floats
 
     @classmethod
-    def load(cls, fields: dict[str, Any], d: int) -> "SetAside":
+    def load(cls, fields: dict[str, Any], d: int) -> SetAside:
         kept, columns, intercepts, slopes, tolerances = (finite_array(fields[name], name) for name in cls._fields)
         count = len(columns)
         if sorted([*kept.reshape(d), *columns]) != list(range(d + count)) or not (tolerances > 0).all():
@@ -78,7 +78,7 @@ class SetAside(NamedTuple):
         excess = np.fmax(np.abs(self.residuals(table)) - self.tolerances, 0)
         if self.has_gaps(table).any():
             rows, solved = self._solved(table)
-            excess[np.ix_(rows, self.related)] = solved.excess
+            excess[np.ix_(rows, np.flatnonzero(self.related))] = solved.excess
         # Student's tails: a break makes a row an outlier, but one such row cannot swamp the score of all the others.
         return 2 * np.log1p((np.minimum(excess, 1e100 * self.tolerances) / self.tolerances / 2) ** 2).sum(axis=1)
 

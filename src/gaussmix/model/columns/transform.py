@@ -65,7 +65,7 @@ class Transform(NamedTuple):
     powers: Floats
 
     @classmethod
-    def parse(cls, given: Any, columns: tuple[str, ...] | None, d: int) -> "Transform | None":
+    def parse(cls, given: Any, columns: tuple[str, ...] | None, d: int) -> Transform | None:
         """From one name for all columns, or a dict of some. The scales and powers are 1."""
         if isinstance(given, Transform):
             if len(given.names) != d:
@@ -77,7 +77,7 @@ class Transform(NamedTuple):
         return cls(tuple(names), np.ones(d), np.ones(d)) if any(names) else None
 
     @classmethod
-    def load(cls, fields: dict[str, Any], d: int) -> "Transform":
+    def load(cls, fields: dict[str, Any], d: int) -> Transform:
         scales, powers = (finite_array(fields[key], f"The transform's {key}").reshape(d) for key in cls._fields[1:])
         if len(fields["names"]) != d or not (scales > 0).all():
             raise ValueError("the transform does not match the columns")
@@ -105,7 +105,7 @@ class Transform(NamedTuple):
         """The columns that have a power."""
         return np.flatnonzero([name == "power" for name in self.names])
 
-    def take(self, columns: Any) -> "Transform | None":
+    def take(self, columns: Any) -> Transform | None:
         names = tuple(self.names[c] for c in columns)
         return Transform(names, self.scales[columns], self.powers[columns]) if any(names) else None
 

@@ -68,7 +68,7 @@ class _Stack(NamedTuple):
     df: Floats | None
 
     @classmethod
-    def of(cls, mixtures: list[Univariate]) -> "_Stack":
+    def of(cls, mixtures: list[Univariate]) -> _Stack:
         def stacked(name: str) -> Any:
             parts = [getattr(one, name) for one in mixtures]
             return None if parts[0] is None else np.array(parts)[:, None]

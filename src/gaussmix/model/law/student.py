@@ -55,7 +55,7 @@ class Tails(NamedTuple):
     fixed: float | None = None
 
     @classmethod
-    def parse(cls, distribution: Any, df: Any) -> "Tails | None":
+    def parse(cls, distribution: Any, df: Any) -> Tails | None:
         """None for the normal."""
         name = distribution.strip().lower() if isinstance(distribution, str) else None
         if name in ("normal", "gaussian"):

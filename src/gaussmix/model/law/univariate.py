@@ -105,13 +105,13 @@ class Univariate(NamedTuple):
         signs = np.concatenate([[1], *map(self._slope_signs, blocks), [-1]])
         return int((np.diff(signs[signs != 0]) < 0).sum())
 
-    def take(self, order: Any) -> "Univariate":
+    def take(self, order: Any) -> Univariate:
         df = None if self.df is None else self.df[order]
         return self._replace(weights=self.weights[order], means=self.means[order], sds=self.sds[order], df=df)
 
     def _each(self, order: Any = slice(None)) -> list[_Component]:
         parts = [part[order].tolist() for part in (*self[:3], *([] if self.df is None else [self.df]))]
-        return list(map(_Component, *parts))
+        return list(map(_Component, *parts, strict=True))
 
     def _to_model(self, values: Floats) -> Floats:
         return self.transform.forward(values[:, None])[:, 0] if self.transform else values
@@ -126,7 +126,7 @@ class Univariate(NamedTuple):
         pulls = z if near.df is None else z * (near.df[:, None] + 1) / (near.df[:, None] + z * z)
         return -np.sign(near.sds.min() / near.sds @ (pulls * near.heights(ordered)))
 
-    def _mirrored(self) -> "Univariate":
+    def _mirrored(self) -> Univariate:
         noise = self.noise and Noise(self.noise.weight, -self.noise.upper, -self.noise.lower)
         return self._replace(means=-self.means, noise=noise)
 

@@ -60,7 +60,7 @@ class Noise:
     def sample(self, n: int, generator: np.random.Generator) -> Floats:
         return self._in_columns(generator.uniform(self.lower, self.upper, (n, len(self.lower))))
 
-    def marginal(self, columns: Any) -> "Noise":
+    def marginal(self, columns: Any) -> Noise:
         """Exact for an upright box; for a tilted one, the upright box with the same means and variances."""
         if self.axes is None:
             return replace(self, lower=self.lower[columns], upper=self.upper[columns])

@@ -24,7 +24,7 @@ class Mixing(NamedTuple):
     group_names: tuple[str, ...] | None = None
 
     @classmethod
-    def parse(cls, weights: Any, k: int, noise: Noise | None) -> "Mixing":
+    def parse(cls, weights: Any, k: int, noise: Noise | None) -> Mixing:
         mass = 1 - (noise.weight if noise else 0)
         array = np.full(k, mass / k) if weights is None else np.atleast_1d(finite_array(weights, "The weights"))
         if array.shape != (k,):
@@ -41,7 +41,7 @@ class Mixing(NamedTuple):
         return cls(np.append(array, noise.weight) if noise else array, noise)
 
     @classmethod
-    def load(cls, document: dict[str, Any], k: int) -> "Mixing":
+    def load(cls, document: dict[str, Any], k: int) -> Mixing:
         noise = None if document["noise"] is None else Noise(**document["noise"])
         mixing = cls.parse(list(document["weights"]), k, noise)
         if "groups" not in document:
@@ -58,7 +58,7 @@ class Mixing(NamedTuple):
         result = {"weights": finite_array(self.weights, "The weights"), "noise": self.box and vars(self.noise)}
         return result | ({"groups": self.groups, "group_names": self.group_names} if self.groups else {})
 
-    def grouped(self, groups: Any) -> "Mixing":
+    def grouped(self, groups: Any) -> Mixing:
         return self._replace(groups=tuple(map(int, groups)), group_names=None)
 
     @property
@@ -96,26 +96,26 @@ class Mixing(NamedTuple):
             return self.box
         return replace(self.box, weight=min(self.proportions[-1], 1 - 1e-16))
 
-    def as_start(self, box: Noise | None) -> "Mixing":
+    def as_start(self, box: Noise | None) -> Mixing:
         """For a fit with this noise, which cannot start from a weight of 0."""
         if box is None:
             return Mixing(self.proportions, self.box)
         share = (self.box and self.proportions[-1]) or NOISE_SHARE
         return Mixing(np.append(self.weights * (1 - share) / self.weights.sum(), share), box)
 
-    def take(self, order: Any) -> "Mixing":
+    def take(self, order: Any) -> Mixing:
         groups = self.groups and tuple(self.groups[j] for j in order)
         return Mixing(self.proportions.take([*order, -1] if self.box else order), self.box, groups, self.group_names)
 
-    def without_empty(self) -> tuple["Mixing", Integers]:
+    def without_empty(self) -> tuple[Mixing, Integers]:
         """Without the proportions of 0, unless no component would remain; and the places of the others."""
         kept = np.flatnonzero(self.proportions) if self.weights.any() else np.arange(len(self.proportions))
         return Mixing(self.proportions[kept], self.box if self.proportions[-1] else None), kept
 
-    def marginal(self, columns: Integers) -> "Mixing":
+    def marginal(self, columns: Integers) -> Mixing:
         return Mixing(self.proportions, self.box.marginal(columns)) if self.box else self
 
-    def widened(self, set_aside: SetAside | None) -> "Mixing":
+    def widened(self, set_aside: SetAside | None) -> Mixing:
         if not (self.box and set_aside):
             return self
         centre = set_aside.widen(self.box.mean)

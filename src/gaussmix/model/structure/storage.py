@@ -24,7 +24,7 @@ class Covariances:
         self.values = values  # as compiled code holds them; an axis of replicates may come first
 
     @classmethod
-    def of(cls, other: "Covariances") -> "Covariances":
+    def of(cls, other: Covariances) -> Covariances:
         return Covariances(other.matrices)
 
     @staticmethod
@@ -54,10 +54,10 @@ class Covariances:
     def matrices(self) -> Floats:
         return self.values
 
-    def marginal(self, columns: Integers) -> "Covariances":
+    def marginal(self, columns: Integers) -> Covariances:
         return from_matrices(self._block(columns, columns))
 
-    def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[Floats | float, "Covariances"]:
+    def conditional(self, given: Integers, offsets: Floats, rest: Integers) -> tuple[Floats | float, Covariances]:
         """How far the means of `rest` move where `given` are `offsets` from theirs, and what covariance remains."""
         roots = np.linalg.cholesky(self._block(given, given))
         whitened = np.linalg.solve(roots, np.concatenate([offsets[:, :, None], self._block(given, rest)], axis=2))
@@ -95,7 +95,7 @@ class Covariances:
     def average(self, weights: Floats) -> Floats:
         return type(self)(np.tensordot(weights, self.values, 1)).matrices
 
-    def widened(self, set_aside: SetAside) -> "Covariances":
+    def widened(self, set_aside: SetAside) -> Covariances:
         return Covariances(set_aside.widen_covariance(self.matrices))
 
     def _block(self, rows: Integers, columns: Integers) -> Floats:
@@ -110,7 +110,7 @@ class Diagonal(Covariances):
     name, batch_rows, form = "diag", 0, Form.DIAGONAL
 
     @classmethod
-    def of(cls, other: Covariances) -> "Diagonal":
+    def of(cls, other: Covariances) -> Diagonal:
         return Diagonal(other.variances[..., None, :])
 
     @staticmethod

@@ -100,7 +100,7 @@ class Family(NamedTuple):
             return 2 * k if "V" in (volume, shape) else k + 1
         return k + d if self.code == "EEE" else max(2 * k, k + d) if shape == orientation == "E" else k * (d + 1)
 
-    def contains(self, other: "Family") -> bool:
+    def contains(self, other: Family) -> bool:
         return all("IEV".index(a) >= "IEV".index(b) for a, b in zip(self._letters, other.code, strict=False))
 
 

@@ -102,7 +102,8 @@ class Assignment:
     def classification(self) -> Classification:
         rows, joint = self.rows, self.joint(self.posteriors)
         scale = len(self.labels) / rows.weights.sum() if rows.sampled else 1
-        counts = np.bincount(self.labels, None if (rows.weights == 1).all() else rows.weights, self.mixture.k) * scale
+        weights = None if (rows.weights == 1).all() else rows.weights
+        counts: np.ndarray = np.bincount(self.labels, weights, self.mixture.k) * scale
         with np.errstate(invalid="ignore"):
             means, errors = joint.T / joint.sum(axis=0)[:, None], joint / joint.sum(axis=1)[:, None]
         return Classification(counts, joint.sum(axis=1) * scale, means, errors, rows.notes)

@@ -106,7 +106,7 @@ def covariate_effects(
 
     free, width = np.arange(k) != reference, len(names)
     estimates, influences, remaining = _Regression(step, complete, design, free).solve()
-    to_units = np.kron(np.eye(k - 1), to_units)
+    to_units = np.kron(np.eye(k - 1), to_units).astype(float)
     covariance = step.assignment.rows.covariance(influences @ to_units.T)
     unbounded = np.abs(to_units @ remaining) > _STILL_MOVING * np.abs(to_units).max(axis=1)
     covariance[unbounded] = covariance[:, unbounded] = np.nan
