@@ -95,14 +95,15 @@ def test_convergence_on_the_last_allowed_step_counts():
 
 @every_type
 @pytest.mark.parametrize("method", ["kmeans", "random", "k-means++", "random_from_data"])
-def test_a_named_start_and_a_seed_give_the_same_fit(covariance_type, method):
-    ours, theirs = pair(covariance_type=covariance_type, init_params=method)
+@pytest.mark.parametrize("n_init", [1, 3])
+def test_a_named_start_and_a_seed_give_the_same_fit(covariance_type, method, n_init):
+    ours, theirs = (model.fit(X) for model in pair(covariance_type=covariance_type, init_params=method, n_init=n_init))
+    if n_init > 1:  # rounding chooses among starts that end in one optimum, and so the order of the components
+        order = theirs.weights_.argsort()[ours.weights_.argsort().argsort()]
+        for name in ARRAYS[:2] if covariance_type == "tied" else ARRAYS:
+            setattr(theirs, name, getattr(theirs, name)[order])
     # scikit-learn's first bound is taken with weights that do not add up to 1 when the start is k single rows.
-    assert_same_fit(ours.fit(X), theirs.fit(X), first_bound=int(method in ("k-means++", "random_from_data")))
-    # Rounding chooses among starts that end in one optimum, and so the order of the components.
-    ours, theirs = (model.set_params(n_init=3).fit(X) for model in (ours, theirs))
-    assert_allclose(np.sort(ours.weights_), np.sort(theirs.weights_), rtol=1e-9)
-    assert_allclose(ours.lower_bound_, theirs.lower_bound_, rtol=1e-9)
+    assert_same_fit(ours, theirs, first_bound=int(method in ("k-means++", "random_from_data")))
 
 
 @every_type
